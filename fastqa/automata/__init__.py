@@ -1,0 +1,1 @@
+"""Learning labelled MDPs from traces."""

@@ -1,0 +1,1 @@
+"""Environments by name or path."""

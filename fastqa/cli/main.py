@@ -1,0 +1,67 @@
+"""The `fastqa` command: finds a subcommand, and turns bad input into one line."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from fastqa.core.errors import InputError, unknown_name
+from fastqa.version import __version__
+
+# Each is `command` in the module of its name, imported only when it runs.
+COMMANDS = {
+    "envs": "List the built-in environments.",
+    "train": "Train an agent.",
+    "evaluate": "Score a saved run exactly.",
+    "sample": "Write random traces of an environment.",
+    "learn": "Learn a model from traces.",
+    "solve": "Bound an environment's optimal value.",
+    "sweep": "Run many seeded experiments.",
+    "report": "Tabulate and draw a sweep's results.",
+}
+INTERRUPTED = 130
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            raise unknown_name("command", cmd_name, COMMANDS)
+        command: click.Command = import_module(f"fastqa.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="fastqa")
+def cli() -> None:
+    """Reinforcement learning under partial observability with learned automata."""
+    from fastqa.cli.compiling import announce_compilation
+
+    announce_compilation()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        sys.exit(cli.main(arguments, "fastqa", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except (InputError, OSError) as error:
+        _fail(str(error), 1)
+    except MemoryError:
+        _fail("out of memory", 1)
+    except click.Abort:
+        _fail("interrupted", INTERRUPTED)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(f"fastqa: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)

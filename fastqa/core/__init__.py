@@ -1,0 +1,1 @@
+"""The array types that every other package works on."""

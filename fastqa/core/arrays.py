@@ -1,0 +1,61 @@
+"""Array types, and the door through which arrays reach kernels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from fastqa.core.errors import InputError
+
+Int8s = NDArray[np.int8]
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+NONE = -1  # an index that points at nothing
+
+
+def vector(name: str, values: ArrayLike, dtype: DTypeLike, length: int | None = None) -> NDArray[Any]:
+    """`values` as the one array type that kernels are compiled for: flat, contiguous and writable."""
+    try:
+        given = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must be a flat array of numbers") from error
+    if given.ndim != 1 or given.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be a flat array of numbers")
+    if length is not None and len(given) != length:
+        raise InputError(f"{name} has {len(given):,} entries, not {length:,}")
+    with np.errstate(invalid="ignore"):
+        array = np.require(given, dtype, ["C", "W", "A", "E"])
+    if array.dtype.kind == "f":
+        if not np.isfinite(array).all():
+            raise InputError(f"{name} must be finite")
+    elif array.dtype != given.dtype and not np.array_equal(array, given):
+        raise InputError(f"{name} must be whole numbers that fit {array.dtype}")
+    return array
+
+
+def indices(name: str, values: ArrayLike, limit: int, length: int | None = None, low: int = 0) -> Int32s:
+    """A `vector` of indices from `low` to below `limit`."""
+    array = vector(name, values, np.int32, length)
+    if len(array) and (array.min() < low or array.max() >= limit):
+        bad = array[(array < low) | (array >= limit)][0]
+        raise InputError(f"{name} must lie from {low} to {limit - 1}, but one is {bad}")
+    return array
+
+
+def offsets(name: str, values: ArrayLike, total: int, rows: int | None = None) -> Int64s:
+    """A `vector` of the row boundaries of a ragged array with `total` entries."""
+    array = vector(name, values, np.int64, None if rows is None else rows + 1)
+    if not len(array) or array[0] != 0 or array[-1] != total or (array[1:] < array[:-1]).any():
+        raise InputError(f"{name} must rise from 0 to {total:,}")
+    return array
+
+
+def offsets_of(lengths: ArrayLike) -> Int64s:
+    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+
+
+def row_of_entries(row_start: Int64s) -> Int64s:
+    """For each entry of a ragged array, the row that holds it."""
+    return np.repeat(np.arange(len(row_start) - 1), np.diff(row_start))

@@ -1,0 +1,87 @@
+"""Reading text, and writing files whole or not at all."""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastqa.core.errors import InputError, file_error
+
+FilePath = str | os.PathLike[str]
+
+
+def read_text(path: FilePath, max_bytes: int) -> str:
+    """A UTF-8 file's text, without a byte-order mark and with plain newlines."""
+    try:
+        if Path(path).stat().st_size > max_bytes:
+            raise file_error(path, f"the file is larger than the limit of {max_bytes:,} bytes")
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise file_error(path, "this is not UTF-8 text; save the file as UTF-8", line) from error
+    except OSError as error:
+        raise file_error(path, error.strerror or str(error)) from error
+
+
+@contextmanager
+def atomic_path(path: FilePath) -> Iterator[Path]:
+    """A hidden file to write, which replaces `path` once the block has succeeded."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise file_error(path, "cannot write here: this is not a regular file")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: FilePath, text: str) -> None:
+    with atomic_path(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_archive(
+    path: FilePath, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Store arrays as `.npz`, with a JSON header that names the format and its version."""
+    text = json.dumps({"format": f"fastqa-{kind}", "version": version, **header})
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+@contextmanager
+def open_archive(
+    path: FilePath, kind: str, version: int
+) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
+    """The header and arrays of `write_archive`. Whatever the block finds wrong with them names the file."""
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        header = json.loads(arrays.pop("header").tobytes())
+        if header["format"] != f"fastqa-{kind}":
+            raise InputError(f"this is a {header['format']} file, not a fastqa-{kind} file")
+        if header["version"] > version:
+            raise InputError(f"format version {header['version']} needs a newer fastqa")
+        yield header, arrays
+    except InputError as error:
+        raise file_error(path, str(error)) from error
+    except OSError as error:
+        raise file_error(path, error.strerror or str(error)) from error
+    except (
+        *(LookupError, TypeError, ValueError, AttributeError, EOFError, RuntimeError, MemoryError),
+        *(zipfile.BadZipFile, zlib.error),
+    ) as error:
+        raise file_error(path, f"not a fastqa {kind} file, or a damaged one ({error!r})") from error

@@ -1,0 +1,73 @@
+"""The decorators that compile every kernel, and their cache.
+
+Numba's own cache misses edits to a callee in another file. Here a kernel's cache folder is named after
+its module's source and that of every project module it imports, directly or not.
+"""
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parents[1]
+_PROJECT_IMPORT = re.compile(rb"^from fastqa\.([\w.]+) import", re.MULTILINE)
+_config_lock = threading.Lock()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
+    return _compile(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A `kernel` that neither allocates nor returns arrays, and so counts no references."""
+    return _compile(function, _nrt=False)
+
+
+def inline(function: Function) -> Function:
+    """A helper that is compiled into its callers. It must neither allocate nor return arrays."""
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    folder = _cache_folder(Path(function.__code__.co_filename))
+    with _config_lock:
+        users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+        numba.config.CACHE_DIR = folder or users_folder  # type: ignore[attr-defined]
+        try:
+            compile_lazily: Any = numba.njit
+            options |= {"cache": folder is not None, "nogil": True, "no_cfunc_wrapper": True}
+            return cast(Function, compile_lazily(error_model="numpy", **options)(function))
+        finally:
+            numba.config.CACHE_DIR = users_folder  # type: ignore[attr-defined]
+
+
+@cache
+def _cache_folder(source: Path) -> str | None:
+    """Where the kernels of one module are cached; None if nothing can be written there."""
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("fastqa"))
+    folder = root / f"{source.stem}-{_fingerprint(source)}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return str(folder) if os.access(folder, os.W_OK) else None
+
+
+@cache
+def _fingerprint(source: Path) -> str:
+    text = source.read_bytes()
+    digest = hashlib.sha256(text + os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+    for module in _PROJECT_IMPORT.findall(text):
+        digest.update(_fingerprint(_PACKAGE / f"{module.decode().replace('.', '/')}.py").encode())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,92 @@
+"""What an agent remembers: an automaton's state (the context) and a window of the latest symbols.
+
+Both are packed in one integer, the memory code. Every agent and every policy is a choice of automaton and
+window, so all of them share one transition function. An episode begins at BLANK and takes one step with
+the pseudo-action `n_actions` and the first observation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastqa.core.arrays import NONE, Int32s, indices
+from fastqa.core.errors import InputError
+from fastqa.core.hashing import HashTable, look_up, make_table
+from fastqa.core.kernel import inline
+
+BLANK = 0  # the code before an episode: context 0, and an empty window
+CODE_BITS = 63
+
+
+class Memory(NamedTuple):
+    n_actions: int
+    observation_bits: int
+    symbol_bits: int
+    window_bits: int  # how many of the latest symbols' bits a code keeps
+    edges: HashTable  # context << symbol_bits | symbol -> context
+    stray: Int32s  # per context, where a step without an edge leads; NONE defers to `home`
+    home: Int32s  # per observation, likewise; the last entry serves all later observations
+
+
+def make_memory(
+    n_actions: int,
+    observation_bits: int,
+    *,
+    window: int = 0,
+    source: ArrayLike = (),
+    action: ArrayLike = (),
+    observation: ArrayLike = (),
+    target: ArrayLike = (),
+    stray: ArrayLike = (0,),
+    home: ArrayLike = (0,),
+) -> Memory:
+    """A memory with `len(stray)` contexts and the given edges between them.
+
+    `window` counts observations and actions, latest first: 1 keeps the observation, 2 the last step.
+    """
+    symbol_bits = observation_bits + n_actions.bit_length()
+    window_bits = window // 2 * symbol_bits + window % 2 * observation_bits
+    n_contexts = np.size(stray)
+    if window_bits + (n_contexts - 1).bit_length() > CODE_BITS:
+        raise InputError(
+            f"a window of {window // 2} steps is too long: {CODE_BITS // symbol_bits} fit this alphabet"
+        )
+    targets = indices("edge targets", target, n_contexts)
+    keys = indices("edge sources", source, n_contexts, len(targets)).astype(np.int64) << symbol_bits
+    keys |= indices("edge actions", action, n_actions + 1, len(targets)) << observation_bits
+    keys |= indices("edge observations", observation, 1 << observation_bits, len(targets))
+    strays, homes = indices("stray", stray, n_contexts, low=NONE), indices("home", home, n_contexts)
+    return Memory(
+        n_actions, observation_bits, symbol_bits, window_bits, make_table(keys, targets), strays, homes
+    )
+
+
+@inline
+def pack(memory: Memory, action: int, observation: int) -> int:
+    return (action << memory.observation_bits) | observation
+
+
+@inline
+def next_context(memory: Memory, context: int, symbol: int) -> int:
+    target = look_up(memory.edges, (context << memory.symbol_bits) | symbol)
+    if target == NONE:
+        target = memory.stray[context]
+        if target == NONE:
+            observation = symbol & ((1 << memory.observation_bits) - 1)
+            target = memory.home[min(observation, len(memory.home) - 1)]
+    return target
+
+
+@inline
+def advance(memory: Memory, code: int, symbol: int) -> int:
+    """The code after one more step."""
+    context = next_context(memory, code >> memory.window_bits, symbol)
+    window = ((code << memory.symbol_bits) | symbol) & ((1 << memory.window_bits) - 1)
+    return (context << memory.window_bits) | window
+
+
+@inline
+def begin(memory: Memory, observation: int) -> int:
+    """The code after an episode's first observation."""
+    return advance(memory, BLANK, pack(memory, memory.n_actions, observation))

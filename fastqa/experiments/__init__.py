@@ -1,0 +1,1 @@
+"""Runs, sweeps, statistics and figures."""

@@ -1,0 +1,1 @@
+"""Slow, obvious twins of the kernels. They import nothing from fastqa."""
