@@ -1,0 +1,144 @@
+"""Exact scores of a policy, by pushing probability mass through its product chain."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastqa.analysis.product import ORIGIN, Chain, product_chain
+from fastqa.core.arrays import NONE, Floats, Int64s, row_of_entries
+from fastqa.core.errors import InputError
+from fastqa.core.kernel import lean_kernel
+from fastqa.core.policy import Policy
+from fastqa.core.pomdp import Pomdp
+
+Flags = NDArray[np.bool_]
+
+_TOLERANCE = 1e-12  # the error of stopping early, as a share of the largest possible score
+_NEGLIGIBLE = 1e-18  # a total mass that no longer counts
+_UNDERFLOW = 1e-100  # a node with less is skipped, before subnormal numbers slow the arithmetic
+_BATCH = 30_000_000  # nodes and edges visited between looks at Ctrl-C
+_PATIENCE = 5_000  # steps of an uncapped chain before it is solved as a linear system instead
+_VALUE, _GOAL, _LENGTH = range(3)
+
+
+class Score(NamedTuple):
+    value: float  # the expected return, discounted and within the cap
+    goal_probability: float | None  # None where the environment has no goal
+    length: float | None  # None where episodes never end; inf where, under this policy, some do not
+
+
+def evaluate(env: Pomdp, policy: Policy) -> Score:
+    """The policy's expected return, chance of reaching a goal and episode length, without sampling."""
+    if not isinstance(env, Pomdp):
+        raise InputError(f"exact evaluation needs a Pomdp, as from load_env, not a {type(env).__name__}")
+    if not isinstance(policy, Policy):
+        raise InputError(f"exact evaluation needs a Policy, such as run.policy, not {type(policy).__name__}")
+    chain = product_chain(env, policy)
+    can_end = np.zeros(len(chain.end), np.bool_)
+    if env.cap is None and env.can_end:
+        sources = row_of_entries(chain.edge_start)
+        _mark_can_end(chain, sources, np.empty_like(sources), np.full((2, len(can_end)), NONE), can_end)
+    value, goal, length = _totals(chain, can_end, env.discount, env.cap).tolist()
+    if env.cap is None and not can_end.all():
+        length = math.inf if env.can_end else None
+    return Score(value, min(goal, 1.0) if env.has_goal else None, length)
+
+
+def _totals(chain: Chain, can_end: Flags, discount: float, cap: int | None) -> Floats:
+    n_nodes, first_edges = len(can_end), slice(chain.edge_start[ORIGIN + 1])
+    mass = np.bincount(chain.target[first_edges], chain.probability[first_edges], n_nodes).astype(float)
+    totals, spare = np.zeros(3), np.zeros(n_nodes)
+    batch = 1 + _BATCH // (n_nodes + len(chain.target))
+    for step in range(0, cap or _PATIENCE, batch):
+        left = float(cap - step) if cap else math.inf
+        if _propagate(chain, can_end, discount, discount**step, left, batch, mass, spare, totals):
+            return totals
+    return _solve_directly(chain, can_end, discount)
+
+
+@lean_kernel
+def _propagate(
+    chain: Chain,
+    can_end: Flags,
+    discount: float,
+    weight: float,
+    left: float,
+    batch: int,
+    mass: Floats,
+    moved: Floats,
+    totals: Floats,
+) -> bool:
+    """Take up to `batch` of the steps `left`, adding to `totals`. True once they are final.
+
+    No step changes the mass by more than the one before, so that change bounds the error of taking all
+    later steps to be like this one.
+    """
+    for _ in range(batch):
+        reward = goal = alive = undecided = change = 0.0
+        for node in range(len(mass)):
+            here = mass[node]
+            if here > _UNDERFLOW:
+                reward += here * chain.reward[node]
+                goal += here * chain.goal[node]
+                alive += here
+                undecided += here * can_end[node]
+                for edge in range(np.uint64(chain.edge_start[node]), np.uint64(chain.edge_start[node + 1])):
+                    moved[np.uint64(chain.target[edge])] += here * chain.probability[edge]
+        for node in range(len(mass)):
+            change += abs(moved[node] - mass[node])
+            mass[node], moved[node] = moved[node], 0.0
+        if left < math.inf:
+            settled = left == 1 or change * left <= _TOLERANCE
+        else:
+            drift = change / (1 - discount)
+            settled = undecided <= _NEGLIGIBLE and weight * (drift if drift < 2 else 2.0) <= _TOLERANCE
+        repeats = left if settled and left < math.inf else 1.0
+        totals[_GOAL] += goal * repeats
+        totals[_LENGTH] += alive * repeats
+        if settled and left > 1 and discount < 1:
+            repeats = -math.expm1(left * math.log(discount)) / (1 - discount)
+        totals[_VALUE] += weight * reward * repeats
+        if settled:
+            return True
+        weight *= discount
+        left -= 1
+    return False
+
+
+@lean_kernel
+def _mark_can_end(chain: Chain, sources: Int64s, earlier_in: Int64s, work: Int64s, can_end: Flags) -> None:
+    """Search backwards from the nodes that may end the episode, over linked lists of incoming edges."""
+    last_in, queue = work[0], work[1]
+    for edge in range(len(sources)):
+        earlier_in[edge], last_in[chain.target[edge]] = last_in[chain.target[edge]], edge
+    waiting = 0
+    for node in range(len(can_end)):
+        if chain.end[node] > 0:
+            can_end[node], queue[waiting] = True, node
+            waiting += 1
+    while waiting:
+        waiting -= 1
+        edge = last_in[queue[waiting]]
+        while edge != NONE:
+            if not can_end[sources[edge]]:
+                can_end[sources[edge]], queue[waiting] = True, sources[edge]
+                waiting += 1
+            edge = earlier_in[edge]
+
+
+def _solve_directly(chain: Chain, can_end: Flags, discount: float) -> Floats:
+    """The totals of an uncapped chain that mixes too slowly to iterate."""
+    from scipy.sparse import csr_array, diags_array, eye_array
+    from scipy.sparse.linalg import splu
+
+    n_nodes = len(can_end)
+    moves = csr_array((chain.probability, chain.target, chain.edge_start), (n_nodes, n_nodes))
+
+    def from_start(going_on: csr_array, gain: Floats) -> float:
+        return float((moves @ splu((eye_array(n_nodes) - going_on).tocsc()).solve(gain))[ORIGIN])
+
+    undecided = diags_array(can_end.astype(float)) @ moves
+    value = from_start(discount * moves, chain.reward)
+    return np.array([value, from_start(undecided, chain.goal), from_start(undecided, np.ones(n_nodes))])
