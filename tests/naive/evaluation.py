@@ -15,7 +15,7 @@ def outcomes(env, state=None, action=0):
 
 
 def score(env, remember, choose):
-    """`remember(memory, action, observation)` starts from (None, None); `choose` lists the actions to draw."""
+    """`remember(memory, action, observation)` starts from (None, None); `choose` lists actions to draw."""
     starts = [(p, (state, remember(None, None, seen))) for p, state, seen, _, _ in outcomes(env)]
     nodes, steps = list(dict.fromkeys(node for _, node in starts)), []
     for index, (state, memory) in enumerate(nodes):
