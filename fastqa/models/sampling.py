@@ -1,58 +1,137 @@
 """Traces of uniformly random actions."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from fastqa.core.arrays import Floats, Int8s, Int32s, Int64s
+from fastqa.core.arrays import Floats, Int8s, Int32s, Int64s, offsets_of, row_of_entries
+from fastqa.core.distributions import cumulate
 from fastqa.core.errors import InputError, check_integer
 from fastqa.core.kernel import lean_kernel
+from fastqa.core.labelled_mdp import LabelledMdp
 from fastqa.core.labels import observation_bits
 from fastqa.core.pomdp import Pomdp, Tables, draw_outcome, start_row
 from fastqa.core.random import Rng, below, make_rng
 from fastqa.core.traces import CONTINUES, MAX_STEPS, Traces
+from fastqa.formats.dot_env import DotEnv
+from fastqa.formats.model_shapes import choices
+
+_STEPS_A_BATCH = 1 << 23
 
 
-def sample(env: Pomdp, episodes: int, length: tuple[int, int] = (10, 50), seed: int = 0) -> Traces:
-    """Random episodes, each cut at a length drawn from `length` (both ends included) or at the cap."""
-    episodes = check_integer("episodes", episodes, 1, MAX_STEPS)
-    shortest = check_integer("the shortest length", length[0], 0, MAX_STEPS)
-    longest = check_integer("the longest length", length[1], shortest, MAX_STEPS)
+class _Options(NamedTuple):
+    """State `s` can take the table rows `row[start[s]:start[s + 1]]`."""
+
+    start: Int64s
+    row: Int64s
+
+
+class _Record(NamedTuple):
+    initial: Int32s
+    offsets: Int64s
+    symbols: Int32s
+    rewards: Floats  # empty where there are none
+    endings: Int8s
+
+
+def sample(
+    env: Pomdp | LabelledMdp, episodes: int, length: int | tuple[int, int] = (10, 50), seed: int = 0
+) -> Traces:
+    """Random episodes, each cut at a length drawn from `length` (both ends included) or at the cap.
+
+    In a model or a DOT file, actions are drawn among those that the state has; one with none ends the trace.
+    """
+    if not isinstance(env, Pomdp | LabelledMdp):
+        raise InputError(f"expected an environment (see load_env) or a model, not {env!r:.60}")
     rng = make_rng(seed)
-    limits = np.random.default_rng(seed).integers(shortest, longest + 1, episodes).clip(max=env.cap or longest)
-    if (room := int(limits.sum())) + episodes > MAX_STEPS:
-        raise InputError(f"traces are limited to {MAX_STEPS:,} steps in all")
-    initial, endings = np.empty(episodes, np.int32), np.zeros(episodes, np.int8)
-    offsets, symbols, rewards = np.zeros(episodes + 1, np.int64), np.empty(room, np.int32), np.empty(room)
-    bits = observation_bits(env.n_actions, env.n_observations)
-    _walk(env.tables, limits, bits, rng, initial, offsets, symbols, rewards, endings)
+    limits = _draw_limits(episodes, length, env.cap if isinstance(env, Pomdp) else None, seed)
+    tables, options, row_action = _env_tables(env) if isinstance(env, Pomdp) else _model_tables(env)
+    kind = "mdp" if isinstance(env, Pomdp) else env.type
+    has_rewards = not isinstance(env, DotEnv | LabelledMdp)
+
+    # Sorting the labels of the table's outcomes spares a pass over the traces.
+    bits = observation_bits(len(env.actions), len(env.observations))
+    symbols = np.append(row_action, 0)[row_of_entries(tables.row_start)] << bits | tables.observation
+    outcomes = Traces(
+        kind, env.actions, env.observations, np.zeros(0, np.int32), np.zeros(1, np.int64), symbols
+    ).with_sorted_labels()
+    outcome_symbol = outcomes.symbols.astype(np.int32)
+
+    ends = np.cumsum(limits)
+    initial, offsets = np.empty(len(limits), np.int32), np.zeros(len(limits) + 1, np.int64)
+    steps, rewards = np.empty(ends[-1], np.int32), np.empty(ends[-1] * has_rewards)
+    record = _Record(initial, offsets, steps, rewards, np.zeros(len(limits), np.int8))
+    first = 0
+    while first < len(limits):
+        end = int(np.searchsorted(ends, ends[first] + _STEPS_A_BATCH))
+        _walk(tables, options, outcome_symbol, limits, first, end, rng, record)
+        first = end
+    initial &= 0 if kind == "smm" else (1 << bits) - 1
     used = slice(offsets[-1])
-    traces = Traces(
-        "mdp", env.actions, env.observations, initial, offsets, symbols[used], rewards[used], endings
+    extras = (rewards[used], record.endings) if has_rewards else (None, None)
+    return Traces(kind, outcomes.actions, outcomes.observations, initial, offsets, steps[used], *extras)
+
+
+def _draw_limits(episodes: int, length: Any, cap: int | None, seed: int) -> Int64s:
+    episodes = check_integer("episodes", episodes, 1, MAX_STEPS)
+    bounds = length if isinstance(length, tuple | list) and len(length) == 2 else (length, length)
+    shortest = check_integer("the shortest length", bounds[0], 0, MAX_STEPS)
+    longest = check_integer("the longest length", bounds[1], shortest, MAX_STEPS)
+    if episodes * (min(longest, cap or longest) + 1) > MAX_STEPS:
+        raise InputError(f"traces are limited to {MAX_STEPS:,} steps in all; ask for fewer or shorter ones")
+    limits = np.random.default_rng(int(seed)).integers(shortest, longest + 1, episodes)
+    return limits.clip(max=cap or longest)
+
+
+def _env_tables(env: Pomdp) -> tuple[Tables, _Options, Int32s]:
+    defined = env.defined if isinstance(env, DotEnv) else np.ones((env.n_states, env.n_actions), bool)
+    options = _Options(offsets_of(defined.sum(axis=1)), np.flatnonzero(defined))
+    return env.tables, options, np.tile(np.arange(env.n_actions, dtype=np.int32), env.n_states)
+
+
+def _model_tables(mdp: LabelledMdp) -> tuple[Tables, _Options, Int32s]:
+    """The table has a row for each choice only, so that it stays as sparse as the model."""
+    rows = choices(mdp)
+    probability = np.append(mdp.edge_probability, mdp.initial_probability)
+    row_start = np.append(rows.edge_start, len(probability))
+    tables = Tables(
+        len(mdp.actions),
+        row_start,
+        probability,
+        cumulate(probability, row_start),
+        np.append(mdp.edge_target, mdp.initial_states),
+        np.append(mdp.edge_observation, mdp.state_label[mdp.initial_states].clip(min=0)),
+        np.zeros(len(probability)),
+        np.full(len(probability), CONTINUES, np.int8),
     )
-    return traces.with_sorted_labels()
+    return tables, _Options(rows.state_start, np.arange(len(rows.state))), rows.action
 
 
 @lean_kernel
 def _walk(
     tables: Tables,
+    options: _Options,
+    outcome_symbol: Int32s,
     limits: Int64s,
-    bits: int,
+    first_episode: int,
+    end_episode: int,
     rng: Rng,
-    initial: Int32s,
-    offsets: Int64s,
-    symbols: Int32s,
-    rewards: Floats,
-    endings: Int8s,
+    record: _Record,
 ) -> None:
-    position = 0
-    for episode in range(len(limits)):
+    position = record.offsets[first_episode]
+    for episode in range(first_episode, end_episode):
         outcome = draw_outcome(tables, start_row(tables), rng)
-        initial[episode] = tables.observation[outcome]
+        record.initial[episode] = outcome_symbol[outcome]
         end = position + limits[episode]
         while position < end and tables.ending[outcome] == CONTINUES:
-            action = below(rng, tables.n_actions)
-            outcome = draw_outcome(tables, tables.next_state[outcome] * tables.n_actions + action, rng)
-            symbols[position] = (action << bits) | tables.observation[outcome]
-            rewards[position] = tables.reward[outcome]
+            state = tables.next_state[outcome]
+            first, n_options = options.start[state], options.start[state + 1] - options.start[state]
+            if n_options == 0:
+                break
+            outcome = draw_outcome(tables, options.row[first + below(rng, n_options)], rng)
+            record.symbols[position] = outcome_symbol[outcome]
+            if len(record.rewards):
+                record.rewards[position] = tables.reward[outcome]
             position += 1
-        endings[episode] = tables.ending[outcome]
-        offsets[episode + 1] = position
+        record.endings[episode] = tables.ending[outcome]
+        record.offsets[episode + 1] = position
