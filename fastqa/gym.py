@@ -1,0 +1,7 @@
+"""fastqa for Gymnasium. Importing this registers `fastqa/<name>-v0` for each built-in environment."""
+
+from fastqa.interop.gym_env import PomdpEnv, register_envs
+
+__all__ = ["PomdpEnv"]
+
+register_envs()
