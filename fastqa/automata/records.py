@@ -1,0 +1,48 @@
+"""Arrays of records, which keep what a kernel reads together on one cache line."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Records = NDArray[Any]
+
+# Casts for kernels, typed as plain integers. An unsigned index spares the check for a negative one.
+signed: Callable[[Any], int] = cast(Any, np.int64)
+unsigned: Callable[[Any], int] = cast(Any, np.uint64)
+
+BATCH = 20_000_000  # units of work, each a few nanoseconds, that a kernel does before Python may see Ctrl-C
+
+
+def record(int64: str = "", int32: str = "") -> np.dtype[Any]:
+    """A record type with these space-separated fields."""
+    fields = [(name, "i8") for name in int64.split()] + [(name, "i4") for name in int32.split()]
+    return np.dtype(fields, align=True)
+
+
+def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """A longer copy whose new rows are not initialised, and so take no memory until they are written."""
+    longer = np.empty((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)].view(np.uint8)[:] = array.view(np.uint8)  # NumPy copies records field by field
+    return longer
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to load `array[index]` into the cache. The index may lie out of bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, word(0), word(3), word(1)])  # for reading, to keep, as data
+
+    return types.void(array, types.int64), generate
+
+
+prefetch: Callable[[NDArray[Any], int], None] = cast(Any, intrinsic(_prefetch))
