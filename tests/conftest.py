@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -6,6 +7,8 @@ from hypothesis import settings
 
 from fastqa.cli.main import main
 
+# Processes that tests start import this checkout too, installed or not.
+os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

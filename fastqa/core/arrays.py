@@ -59,3 +59,12 @@ def offsets_of(lengths: ArrayLike) -> Int64s:
 def row_of_entries(row_start: Int64s) -> Int64s:
     """For each entry of a ragged array, the row that holds it."""
     return np.repeat(np.arange(len(row_start) - 1), np.diff(row_start))
+
+
+def with_room(array: NDArray[Any], used: int, needed: int) -> NDArray[Any]:
+    """`array` if it has `needed` rows, else a larger one that starts with its first `used` and then zeros."""
+    if needed <= len(array):
+        return array
+    larger = np.zeros((max(needed, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
+    return larger

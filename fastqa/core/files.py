@@ -3,8 +3,6 @@
 import json
 import os
 import uuid
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,11 +51,36 @@ def write_text(path: FilePath, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
+def stamp(kind: str, version: int) -> dict[str, Any]:
+    """What every stored format starts with."""
+    return {"format": f"fastqa-{kind}", "version": version}
+
+
+def check_format(header: Mapping[str, Any], kind: str, version: int) -> None:
+    if header["format"] != f"fastqa-{kind}":
+        raise InputError(f"this is a {header['format']} file, not a fastqa-{kind} file")
+    if header["version"] > version:
+        raise InputError(f"format version {header['version']} needs a newer fastqa")
+
+
+@contextmanager
+def naming_file(path: FilePath, kind: str) -> Iterator[None]:
+    """Whatever the block finds wrong with a stored file becomes an error that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise file_error(path, str(error)) from error
+    except OSError as error:
+        raise file_error(path, error.strerror or str(error)) from error
+    except Exception as error:
+        raise file_error(path, f"not a fastqa {kind} file, or a damaged one ({error!r})") from error
+
+
 def write_archive(
     path: FilePath, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
     """Store arrays as `.npz`, with a JSON header that names the format and its version."""
-    text = json.dumps({"format": f"fastqa-{kind}", "version": version, **header})
+    text = json.dumps({**stamp(kind, version), **header})
     with atomic_path(path) as draft, draft.open("wb") as file:
         np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
 
@@ -67,21 +90,9 @@ def open_archive(
     path: FilePath, kind: str, version: int
 ) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
     """The header and arrays of `write_archive`. Whatever the block finds wrong with them names the file."""
-    try:
+    with naming_file(path, kind):
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             arrays = dict(archive)
         header = json.loads(arrays.pop("header").tobytes())
-        if header["format"] != f"fastqa-{kind}":
-            raise InputError(f"this is a {header['format']} file, not a fastqa-{kind} file")
-        if header["version"] > version:
-            raise InputError(f"format version {header['version']} needs a newer fastqa")
+        check_format(header, kind, version)
         yield header, arrays
-    except InputError as error:
-        raise file_error(path, str(error)) from error
-    except OSError as error:
-        raise file_error(path, error.strerror or str(error)) from error
-    except (
-        *(LookupError, TypeError, ValueError, AttributeError, EOFError, RuntimeError, MemoryError),
-        *(zipfile.BadZipFile, zlib.error),
-    ) as error:
-        raise file_error(path, f"not a fastqa {kind} file, or a damaged one ({error!r})") from error

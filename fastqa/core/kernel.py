@@ -39,6 +39,11 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
 
 
+def bind(compiled: Function, *examples: object) -> Function:
+    """A kernel without its type dispatch, for calls at every step. Arguments must be typed as `examples`."""
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, examples))))
+
+
 def _compile(function: Function, **options: bool) -> Function:
     folder = _cache_folder(Path(function.__code__.co_filename))
     with _config_lock:

@@ -3,7 +3,7 @@
 A symbol packs one step: `action << observation_bits | observation`. Symbols therefore sort by action first.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from numbers import Real
 from typing import Any
 
@@ -24,6 +24,24 @@ def make_labels(kind: str, labels: Iterable[Hashable]) -> Labels:
         repeated = next(label for label in plain if label in seen or seen.add(label))  # type: ignore[func-returns-value]
         raise InputError(f"two {kind} have the label {repeated!r}")
     return plain
+
+
+def plain_label(value: Any) -> Hashable:
+    """An outside observation as a label: arrays become tuples, and NumPy's scalars Python's."""
+    if type(value) is int:
+        return value
+    if isinstance(value, np.ndarray):
+        return tuple(value.ravel().tolist()) if value.ndim else value.item()
+    if isinstance(value, tuple | list):
+        return tuple(map(plain_label, value))
+    if isinstance(value, dict):
+        return tuple(plain_label(value[key]) for key in sorted(value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def plain_labelling(label: Callable[[Any], Any]) -> Callable[[Any], Hashable]:
+    """A user's label function, which may then return arrays too."""
+    return lambda observation: plain_label(label(observation))
 
 
 def label_order(label: Hashable) -> tuple[Any, ...]:

@@ -5,6 +5,8 @@ window, so all of them share one transition function. An episode begins at BLANK
 the pseudo-action `n_actions` and the first observation.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from numpy.typing import ArrayLike
 from fastqa.core.arrays import NONE, Int32s, indices
 from fastqa.core.errors import InputError
 from fastqa.core.hashing import HashTable, look_up, make_table
-from fastqa.core.kernel import inline
+from fastqa.core.kernel import bind, inline, lean_kernel
 
 BLANK = 0  # the code before an episode: context 0, and an empty window
 CODE_BITS = 63
@@ -57,9 +59,17 @@ def make_memory(
     keys |= indices("edge actions", action, n_actions + 1, len(targets)) << observation_bits
     keys |= indices("edge observations", observation, 1 << observation_bits, len(targets))
     strays, homes = indices("stray", stray, n_contexts, low=NONE), indices("home", home, n_contexts)
+    if not len(strays) or not len(homes):
+        raise InputError("a memory needs at least one context and one home")
     return Memory(
         n_actions, observation_bits, symbol_bits, window_bits, make_table(keys, targets), strays, homes
     )
+
+
+def window_length(memory: Memory) -> int:
+    """The `window` that the memory was made with."""
+    steps, rest = divmod(memory.window_bits, memory.symbol_bits)
+    return 2 * steps + bool(rest)
 
 
 @inline
@@ -90,3 +100,14 @@ def advance(memory: Memory, code: int, symbol: int) -> int:
 def begin(memory: Memory, observation: int) -> int:
     """The code after an episode's first observation."""
     return advance(memory, BLANK, pack(memory, memory.n_actions, observation))
+
+
+@lean_kernel
+def _advance(memory: Memory, code: int, action: int, observation: int) -> int:
+    return advance(memory, code, pack(memory, action, observation))
+
+
+@cache
+def bound_advance() -> Callable[[Memory, int, int, int], int]:
+    """`advance` for Python's own loops, from a code, an action and an observation."""
+    return bind(_advance, make_memory(1, 1), 0, 0, 0)
