@@ -1,0 +1,63 @@
+"""An agent's record of its own episodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastqa.core.arrays import Floats, Int8s, Int32s, Int64s, with_room
+from fastqa.core.errors import InputError
+from fastqa.core.labels import Labels, observation_bits
+from fastqa.core.traces import MAX_STEPS, Traces
+
+
+class Episodes(NamedTuple):
+    """The arrays of `Traces`, with room to grow."""
+
+    initial: Int32s
+    offsets: Int64s
+    symbols: Int32s
+    rewards: Floats
+    endings: Int8s
+    visited: Int32s  # scratch: the Q-table's row before each step of the current episode, and after the last
+
+
+class Log:
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+        self.n_episodes = 0
+        kinds = (np.int32, np.int64, np.int32, np.float64, np.int8, np.int32)
+        self.arrays = Episodes._make(np.zeros(1, kind) for kind in kinds)
+
+    @property
+    def n_steps(self) -> int:
+        return int(self.arrays.offsets[self.n_episodes])
+
+    def reserve(self, episodes: int, steps: int, longest: int) -> None:
+        """Make room for this many more episodes and steps."""
+        old, n_episodes, n_steps = self.arrays, self.n_episodes, self.n_steps
+        if n_steps + steps + n_episodes + episodes > MAX_STEPS:
+            raise InputError(f"an agent that learns a model can keep at most {MAX_STEPS:,} steps")
+        self.arrays = Episodes(
+            with_room(old.initial, n_episodes, n_episodes + episodes),
+            with_room(old.offsets, n_episodes + 1, n_episodes + episodes + 1),
+            with_room(old.symbols, n_steps, n_steps + steps),
+            with_room(old.rewards, n_steps, n_steps + steps),
+            with_room(old.endings, n_episodes, n_episodes + episodes),
+            with_room(old.visited, 0, longest + 1),
+        )
+
+    def traces(self, actions: Labels, observations: Labels, *, with_rewards: bool) -> Traces:
+        episodes, steps = slice(self.n_episodes), slice(self.n_steps)
+        symbols = self.arrays.symbols[steps]
+        if (bits := observation_bits(len(actions), len(observations))) != self.bits:
+            symbols = (symbols >> self.bits << bits) | (symbols & ((1 << bits) - 1))
+        return Traces(
+            "mdp",
+            actions,
+            observations,
+            self.arrays.initial[episodes],
+            self.arrays.offsets[: self.n_episodes + 1],
+            symbols,
+            self.arrays.rewards[steps] if with_rewards else None,
+            self.arrays.endings[episodes] if with_rewards else None,
+        )

@@ -1,0 +1,45 @@
+"""Memories that track a learned model. Context 0 is before the episode; context `s + 1` is state `s`."""
+
+import numpy as np
+
+from fastqa.core.arrays import NONE, Int32s, Int64s
+from fastqa.core.labelled_mdp import LabelledMdp
+from fastqa.core.memory import Memory, make_memory
+
+
+def flagging_memory(model: LabelledMdp, bits: int) -> Memory:
+    """The paper's extended state: (observation, model state, defined?).
+
+    The upper half of the contexts repeats the lower with the flag down, and no step leaves it.
+    """
+    contexts = model.n_states + 1
+    undefined = np.arange(contexts) + contexts
+    return _track(model, bits, 1, np.tile(undefined, 2), np.zeros(1, np.int32))
+
+
+def first_undefined_code(memory: Memory) -> int:
+    return len(memory.stray) // 2 << memory.window_bits
+
+
+def recovering_memory(model: LabelledMdp, bits: int, window: int) -> Memory:
+    """An undefined step leads to the busiest state with its observation, or to context 0 if there is none."""
+    weight = model.edge_probability if model.edge_count is None else model.edge_count
+    by_traffic = np.argsort(np.bincount(model.edge_source, weight, model.n_states), kind="stable")
+    home = np.zeros(len(model.observations) + 1, np.int32)
+    home[model.state_label[by_traffic]] = by_traffic + 1
+    return _track(model, bits, window, np.full(model.n_states + 1, NONE), home)
+
+
+def _track(model: LabelledMdp, bits: int, window: int, stray: Int64s, home: Int32s) -> Memory:
+    starts, n_actions = model.initial_states, len(model.actions)
+    return make_memory(
+        n_actions,
+        bits,
+        window=window,
+        source=np.concatenate((np.zeros_like(starts), model.edge_source + 1)),
+        action=np.concatenate((np.full_like(starts, n_actions), model.edge_action)),
+        observation=np.concatenate((model.state_label[starts], model.edge_observation)),
+        target=np.concatenate((starts, model.edge_target)) + 1,
+        stray=stray,
+        home=home,
+    )

@@ -1,0 +1,99 @@
+"""How a step or an episode changes the Q-table: the same code online, in replay and through Gymnasium."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastqa.agents.log import Episodes, Log
+from fastqa.agents.q_table import QTable, Rows, best_value, has_room, row_of
+from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.memory import Memory, advance, begin
+from fastqa.core.traces import CONTINUES
+
+BATCH_STEPS = 2**18  # kernels return after about this many steps, so that Ctrl-C is seen
+
+
+class Rule(NamedTuple):
+    """With `trace_decay` 0, Q-learning at each step; otherwise λ-returns once the episode is over."""
+
+    alpha: float = 0.0
+    gamma: float = 0.0
+    trace_decay: float = 0.0
+    curiosity: float = 0.0  # the reward for crossing the frontier
+    frontier: int = 0  # the first memory code outside the model
+
+
+@inline
+def start_episode(memory: Memory, rows: Rows, episodes: Episodes, episode: int) -> tuple[int, np.uint32]:
+    code = begin(memory, episodes.initial[episode])
+    row = row_of(rows, code)
+    episodes.visited[0] = row
+    return code, row
+
+
+@inline
+def learn_step(
+    memory: Memory, rows: Rows, rule: Rule, code: int, row: np.uint32, symbol: int, reward: float, ended: bool
+) -> tuple[int, np.uint32]:
+    """Follow one step from the extended state at `code` and `row`, and return the next."""
+    next_code = advance(memory, code, symbol)
+    next_row = row_of(rows, next_code)
+    if rule.trace_decay == 0:
+        if (code < rule.frontier) & (rule.frontier <= next_code):
+            reward += rule.curiosity
+        future = 0.0 if ended else best_value(rows, next_row)
+        _move_towards(rows, rule, row, symbol >> memory.observation_bits, reward + rule.gamma * future)
+    return next_code, next_row
+
+
+@inline
+def finish_episode(memory: Memory, rows: Rows, rule: Rule, episodes: Episodes, episode: int) -> None:
+    """Sweep λ-returns backwards. Termination stops bootstrapping; a time limit does not."""
+    if rule.trace_decay == 0:
+        return
+    first = episodes.offsets[episode]
+    length = episodes.offsets[episode + 1] - first
+    future = 0.0
+    if episodes.endings[episode] == CONTINUES:
+        future = best_value(rows, np.uint32(episodes.visited[length]))
+    for step in range(length - 1, -1, -1):
+        row, position = np.uint32(episodes.visited[np.uint64(step)]), np.uint64(first + step)
+        target = episodes.rewards[position] + rule.gamma * future
+        _move_towards(rows, rule, row, episodes.symbols[position] >> memory.observation_bits, target)
+        future = (1 - rule.trace_decay) * best_value(rows, row) + rule.trace_decay * target
+
+
+@inline
+def _move_towards(rows: Rows, rule: Rule, row: np.uint32, action: int, target: float) -> None:
+    column = np.uint32(action)
+    rows.values[row, column] = (1 - rule.alpha) * rows.values[row, column] + rule.alpha * target
+
+
+def replay(table: QTable, rule: Rule, log: Log, first_episode: int = 0) -> None:
+    """Learn from the logged episodes, in order."""
+    longest = int(np.diff(log.arrays.offsets[: log.n_episodes + 1]).max(initial=0))
+    log.reserve(0, 0, longest)
+    while first_episode < log.n_episodes:
+        table.reserve(longest)
+        first_episode = _replay(table.memory, table.rows, rule, log.arrays, first_episode, log.n_episodes)
+
+
+@lean_kernel
+def _replay(memory: Memory, rows: Rows, rule: Rule, episodes: Episodes, episode: int, end: int) -> int:
+    """Returns the first episode that is still to do."""
+    pause = episodes.offsets[episode] + BATCH_STEPS
+    while episode < end and episodes.offsets[episode] < pause:
+        first = episodes.offsets[episode]
+        length = episodes.offsets[episode + 1] - first
+        if not has_room(rows, length):
+            break
+        final_step = length - 1 if episodes.endings[episode] != CONTINUES else length
+        code, row = start_episode(memory, rows, episodes, episode)
+        for step in range(length):
+            position = np.uint64(first + step)
+            symbol, reward = episodes.symbols[position], episodes.rewards[position]
+            code, row = learn_step(memory, rows, rule, code, row, symbol, reward, step == final_step)
+            episodes.visited[np.uint64(step + 1)] = row
+        finish_episode(memory, rows, rule, episodes, episode)
+        episode += 1
+    return episode
