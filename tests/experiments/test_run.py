@@ -1,0 +1,54 @@
+import json
+
+import numpy as np
+import pytest
+
+import fastqa
+from fastqa import InputError
+from fastqa.agents.settings import AGENT_SETTINGS
+from fastqa.experiments.run import FILES
+
+
+@pytest.mark.parametrize("agent", AGENT_SETTINGS)
+def test_a_saved_run_loads_whole_and_acts_the_same(agent, tmp_path):
+    run = fastqa.train("office", agent, steps=20_000, seed=3, alpha=0.2)
+    run.save(tmp_path)
+    loaded = fastqa.load_run(tmp_path)
+    assert (loaded.settings, loaded.curve, loaded.summary()) == (run.settings, run.curve, run.summary())
+    assert (loaded.model and loaded.model.n_states) == (run.model and run.model.n_states)
+    assert fastqa.evaluate(loaded.env, loaded.policy) == pytest.approx(run.score)
+    for first, *later in np.random.default_rng(0).integers(len(run.policy.observations), size=(20, 10)):
+        assert loaded.policy.reset(first) == run.policy.reset(first)
+        assert list(map(loaded.policy.step, later)) == list(map(run.policy.step, later))
+
+
+def test_saving_replaces_nothing_unless_asked(tmp_path):
+    fastqa.train("office", "qa", steps=500).save(tmp_path)
+    other = fastqa.train("office", "q", steps=500)
+    with pytest.raises(InputError, match="already there"):
+        other.save(tmp_path)
+    assert fastqa.load_run(tmp_path).agent == "qa"
+    other.save(tmp_path, overwrite=True)
+    assert fastqa.load_run(tmp_path).agent == "q"
+    assert not (tmp_path / "model.npz").exists()
+
+
+def test_a_newer_record_is_refused(tmp_path):
+    fastqa.train("office", "q", steps=500).save(tmp_path)
+    record = tmp_path / "run.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"version": 2}))
+    with pytest.raises(InputError, match="needs a newer fastqa"):
+        fastqa.load_run(tmp_path)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_damaged_files_work_or_are_refused(name, tmp_path, cli):
+    fastqa.train("office", "qa", steps=2_000, curve_points=1).save(tmp_path)
+    whole, rng, refusals = (tmp_path / name).read_bytes(), np.random.default_rng(0), 0
+    for position in rng.integers(len(whole), size=60):
+        (tmp_path / name).write_bytes(whole[:position] + rng.bytes(rng.integers(2)) + whole[position + 1 :])
+        finished = cli("evaluate", tmp_path)
+        if finished.status:
+            refusals += 1
+            assert name in finished.error
+    assert refusals > 20

@@ -1,0 +1,78 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import fastqa
+from fastqa import InputError
+from fastqa.agents.settings import AGENT_SETTINGS
+
+every_agent = pytest.mark.parametrize("agent", AGENT_SETTINGS)
+
+
+@every_agent
+@pytest.mark.parametrize("amount", [1, 2, 77, 3001])
+def test_budgets_are_spent_exactly(agent, amount):
+    assert fastqa.train("thin-maze", agent, steps=amount).steps == amount
+    assert fastqa.train("tiger", agent, episodes=amount).episodes == amount
+
+
+@every_agent
+def test_one_seed_gives_one_result_on_any_thread(agent):
+    def curve(seed):
+        return fastqa.train("office", agent, steps=20_000, seed=seed).curve
+
+    with ThreadPoolExecutor(3) as pool:
+        curves = list(pool.map(curve, [5, 6, 5]))
+    assert curves[0] == curves[2] == curve(5) != curves[1]
+
+
+@every_agent
+def test_the_curve_does_not_change_the_run(agent):
+    sparse, dense = (fastqa.train("gravity", agent, steps=30_000, curve_points=points) for points in (1, 50))
+    assert (len(sparse.curve), len(dense.curve)) == (1, 50)
+    assert (sparse.episodes, sparse.score) == (dense.episodes, dense.score)
+    assert dense.score == fastqa.evaluate(dense.env, dense.policy)
+
+
+def test_qa_defaults_to_the_authors_settings_on_their_worlds():
+    settings = fastqa.train("gravity", "qa", steps=10, curiosity=1).settings
+    assert (settings.initial_traces, settings.freeze_after, settings.epsilon) == (10_000, 10_000, 0.3)
+    assert settings.curiosity == 1
+
+
+def test_qa_shrinks_its_warm_up_to_a_third_of_the_budget():
+    curve = fastqa.train("office", "qa", episodes=900, curve_points=90).curve
+    assert next(point.episodes for point in curve if point.model_states) in (300, 310)
+
+
+def test_qa_solves_office():
+    runs = [fastqa.train("office", "qa", seed=seed, curve_points=1) for seed in range(30)]
+    assert sum(run.score.goal_probability >= 0.95 for run in runs) >= 27
+
+
+def test_memory_and_the_true_state_help_where_they_should():
+    values = {
+        agent: fastqa.train("gravity", agent, steps=200_000).score.value
+        for agent in ("q", "window", "oracle")
+    }
+    assert values["q"] < 0 < min(values["window"], values["oracle"])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"agent": "qa_plus"}, "did you mean 'qa-plus'"),
+        ({"alpah": 0.1}, "did you mean 'alpha'"),
+        ({"alpha": 0}, "alpha must be .* above 0"),
+        ({"epsilon": float("nan")}, "epsilon must be"),
+        ({"curiosity": 1}, "a setting of qa, not of qa-plus"),
+        ({"agent": "window", "window": 30}, "too long"),
+        ({"agent": "qa", "longest_trace": 5}, "longest_trace"),
+        ({"steps": 0}, "steps must be"),
+        ({"steps": 10, "episodes": 10}, "not both"),
+        ({"seed": -1}, "seed must be"),
+    ],
+)
+def test_bad_requests_are_refused(keywords, message):
+    with pytest.raises(InputError, match=message):
+        fastqa.train("office", **keywords)
