@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastqa.analysis.checks import check_pomdp
 from fastqa.analysis.product import ORIGIN, Chain, product_chain
 from fastqa.core.arrays import NONE, Floats, Int64s, row_of_entries
 from fastqa.core.errors import InputError
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.policy import Policy
 from fastqa.core.pomdp import Pomdp
 
@@ -20,6 +21,7 @@ _NEGLIGIBLE = 1e-18  # a total mass that no longer counts
 _UNDERFLOW = 1e-100  # a node with less is skipped, before subnormal numbers slow the arithmetic
 _BATCH = 30_000_000  # nodes and edges visited between looks at Ctrl-C
 _PATIENCE = 5_000  # steps of an uncapped chain before it is solved as a linear system instead
+_BLOCK_BITS = 6
 _VALUE, _GOAL, _LENGTH = range(3)
 
 
@@ -29,10 +31,18 @@ class Score(NamedTuple):
     length: float | None  # None where episodes never end; inf where, under this policy, some do not
 
 
+class _Flow(NamedTuple):
+    """The mass before and after a step, and the blocks of nodes that have any: the rest are passed over."""
+
+    mass: Floats
+    moved: Floats
+    holds: Flags
+    receives: Flags
+
+
 def evaluate(env: Pomdp, policy: Policy) -> Score:
     """The policy's expected return, chance of reaching a goal and episode length, without sampling."""
-    if not isinstance(env, Pomdp):
-        raise InputError(f"exact evaluation needs a Pomdp, as from load_env, not a {type(env).__name__}")
+    check_pomdp(env)
     if not isinstance(policy, Policy):
         raise InputError(f"exact evaluation needs a Policy, such as run.policy, not {type(policy).__name__}")
     chain = product_chain(env, policy)
@@ -49,11 +59,12 @@ def evaluate(env: Pomdp, policy: Policy) -> Score:
 def _totals(chain: Chain, can_end: Flags, discount: float, cap: int | None) -> Floats:
     n_nodes, first_edges = len(can_end), slice(chain.edge_start[ORIGIN + 1])
     mass = np.bincount(chain.target[first_edges], chain.probability[first_edges], n_nodes).astype(float)
-    totals, spare = np.zeros(3), np.zeros(n_nodes)
+    holds = np.ones((n_nodes >> _BLOCK_BITS) + 1, np.bool_)
+    totals, flow = np.zeros(3), _Flow(mass, np.zeros(n_nodes), holds, ~holds)
     batch = 1 + _BATCH // (n_nodes + len(chain.target))
     for step in range(0, cap or _PATIENCE, batch):
         left = float(cap - step) if cap else math.inf
-        if _propagate(chain, can_end, discount, discount**step, left, batch, mass, spare, totals):
+        if _propagate(chain, can_end, discount, discount**step, left, batch, flow, totals):
             return totals
     return _solve_directly(chain, can_end, discount)
 
@@ -66,8 +77,7 @@ def _propagate(
     weight: float,
     left: float,
     batch: int,
-    mass: Floats,
-    moved: Floats,
+    flow: _Flow,
     totals: Floats,
 ) -> bool:
     """Take up to `batch` of the steps `left`, adding to `totals`. True once they are final.
@@ -75,20 +85,27 @@ def _propagate(
     No step changes the mass by more than the one before, so that change bounds the error of taking all
     later steps to be like this one.
     """
+    mass, moved, holds, receives = flow
     for _ in range(batch):
         reward = goal = alive = undecided = change = 0.0
-        for node in range(len(mass)):
-            here = mass[node]
-            if here > _UNDERFLOW:
-                reward += here * chain.reward[node]
-                goal += here * chain.goal[node]
-                alive += here
-                undecided += here * can_end[node]
-                for edge in range(np.uint64(chain.edge_start[node]), np.uint64(chain.edge_start[node + 1])):
-                    moved[np.uint64(chain.target[edge])] += here * chain.probability[edge]
-        for node in range(len(mass)):
-            change += abs(moved[node] - mass[node])
-            mass[node], moved[node] = moved[node], 0.0
+        for block in range(len(holds)):
+            for node in _nodes(block, len(mass) * holds[block]):
+                here = mass[node]
+                if here > _UNDERFLOW:
+                    reward += here * chain.reward[node]
+                    goal += here * chain.goal[node]
+                    alive += here
+                    undecided += here * can_end[node]
+                    first, end = chain.edge_start[node], chain.edge_start[node + np.uint64(1)]
+                    for edge in range(np.uint64(first), np.uint64(end)):
+                        target = np.uint64(chain.target[edge])
+                        moved[target] += here * chain.probability[edge]
+                        receives[target >> np.uint64(_BLOCK_BITS)] = True
+        for block in range(len(holds)):
+            for node in _nodes(block, len(mass) * (holds[block] or receives[block])):
+                change += abs(moved[node] - mass[node])
+                mass[node], moved[node] = moved[node], 0.0
+            holds[block], receives[block] = receives[block], False
         if left < math.inf:
             settled = left == 1 or change * left <= _TOLERANCE
         else:
@@ -105,6 +122,12 @@ def _propagate(
         weight *= discount
         left -= 1
     return False
+
+
+@inline
+def _nodes(block: int, limit: int) -> range:
+    end = (block + 1) << _BLOCK_BITS
+    return range(np.uint64(block << _BLOCK_BITS), np.uint64(end if end < limit else limit))
 
 
 @lean_kernel

@@ -1,0 +1,135 @@
+"""Bounds on the optimal value of an environment, and a policy that attains the lower one."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numba.core import event
+
+from fastqa.analysis.belief_graph import ANY_DEPTH, explore
+from fastqa.analysis.belief_update import Dynamics, dynamics_of
+from fastqa.analysis.checks import check_pomdp
+from fastqa.analysis.evaluation import Score, evaluate
+from fastqa.analysis.exact import solve_graph
+from fastqa.analysis.search import Search
+from fastqa.analysis.upper_bound import make_envelope, settle
+from fastqa.analysis.value_iteration import MAX_VALUES, Horizon, horizon_of
+from fastqa.core.errors import InputError, check_number
+from fastqa.core.policy import Policy
+from fastqa.core.pomdp import Pomdp
+
+SECONDS, TOLERANCE = 10.0, 1e-3
+FINITE_BELIEFS = 20_000  # beyond those that are sure of the state, how many are listed before searching
+
+_FIRST_ROUND = 100  # steps
+_STAND_IN_SHARE = 0.3  # a search is given up when its own gap is less than this share of the true one
+_CAUTION = 1.5  # how much longer than expected the last scoring may take
+_ROUNDING = 1e-10  # of the largest reward or value
+
+
+@dataclass(frozen=True)
+class Bounds:
+    lower: float  # the exact value of `policy`
+    upper: float  # no policy is worth more
+    policy: Policy = field(repr=False)
+    score: Score = field(repr=False)  # of `policy`
+
+    @property
+    def gap(self) -> float:
+        """The bounds' difference, as a share of the larger in size."""
+        return (self.upper - self.lower) / (_size(self) or 1.0)
+
+
+def solve(env: Pomdp, seconds: float = SECONDS, tolerance: float = TOLERANCE) -> Bounds:
+    """Bounds on the best value of any policy that sees actions and observations.
+
+    They are equal if the belief MDP is finite and small enough to list. Otherwise the search stops once
+    their `gap` is within `tolerance`, or after `seconds`, which leave out the time spent compiling.
+    """
+    seconds, tolerance = check_number("seconds", seconds, 0), check_number("tolerance", tolerance, 0, 1)
+    clock = _Clock(seconds)
+    with event.install_listener("numba:compiler_lock", clock.compiling):
+        dynamics = dynamics_of(check_pomdp(env))
+        horizon = horizon_of(env, dynamics.reward)
+        if horizon.n_stages * env.n_states * (env.n_actions + 1) > MAX_VALUES:
+            most = MAX_VALUES // (env.n_states * (env.n_actions + 1)) - 1
+            raise InputError(f"{env.name} is too large to solve: at its size the cap may be at most {most:,}")
+        rounding = _ROUNDING * float(np.abs(dynamics.reward).max())
+        n_beliefs = min(FINITE_BELIEFS + len(dynamics.arrival_state), MAX_VALUES // horizon.n_stages)
+        depth = horizon.n_stages - 1 or ANY_DEPTH
+        graph = explore(dynamics, n_beliefs, depth, lambda: clock.left() > 0.75 * seconds)
+        if graph.complete:
+            policy, upper = solve_graph(env, graph, horizon, lambda: clock.left() > 0)
+            bounds = _scored(env, policy, upper)
+        else:
+            bounds = _search(env, dynamics, horizon, clock, tolerance, rounding)
+    is_exact = math.isclose(bounds.lower, bounds.upper, rel_tol=_ROUNDING, abs_tol=rounding)
+    return replace(bounds, upper=bounds.lower) if is_exact else bounds
+
+
+class _Clock:
+    def __init__(self, seconds: float) -> None:
+        self.deadline = time.monotonic() + seconds
+        self.compiling = event.TimingListener()
+
+    def left(self) -> float:
+        return self.deadline - time.monotonic() + (self.compiling.duration if self.compiling.done else 0)
+
+
+def _horizons(env: Pomdp, dynamics: Dynamics, horizon: Horizon, clock: _Clock) -> list[Horizon]:
+    """Where the cap hardly binds, a slight discount first stands in for it, so that stages share plans."""
+    if horizon.n_stages > 2 and env.can_end:
+        mdp = make_envelope(dynamics, horizon)
+        settle(mdp, 0, lambda: clock.left() > 0)
+        starts = env.tables.next_state[env.tables.row_start[-2] :]
+        if np.allclose(mdp.values[0, starts], mdp.values[horizon.n_stages // 2, starts], TOLERANCE):
+            discount = min(horizon.discount, 1 - 0.5 / horizon.n_stages)
+            return [horizon._replace(n_stages=1, discount=discount), horizon]
+    return [horizon]
+
+
+def _search(
+    env: Pomdp, dynamics: Dynamics, horizon: Horizon, clock: _Clock, tolerance: float, rounding: float
+) -> Bounds:
+    """Search in rounds of growing length. Each ends by scoring a policy, and keeps time in hand for that."""
+    reserve_per_step, steps, best = 0.0, 0, None
+
+    def has_time() -> bool:
+        return clock.left() > reserve_per_step * steps
+
+    for searched in _horizons(env, dynamics, horizon, clock):
+        steps = 0
+        search = Search(dynamics, searched, horizon, has_time)
+        while True:
+            before = clock.left()
+            best = _tighter(_scored(env, search.policy(env), search.upper()), best)
+            reserve_per_step = _CAUTION * (before - clock.left()) / max(steps, _FIRST_ROUND)
+            gap, allowed = best.upper - best.lower, max(tolerance * _size(best), rounding)
+            if gap <= allowed or not has_time():
+                return best
+            if search.gap <= _STAND_IN_SHARE * gap or not search.has_memory():
+                break
+            round_end, aim = 4 * steps + _FIRST_ROUND, allowed * min(1, 0.9 * search.gap / gap)
+            while steps < round_end and search.gap > aim and has_time() and search.has_memory():
+                search.trial()
+                steps = search.steps
+            if not has_time():
+                return _tighter(_scored(env, search.policy(env), search.upper()), best)
+    assert best is not None
+    return best
+
+
+def _tighter(latest: Bounds, best: Bounds | None) -> Bounds:
+    if best is None:
+        return latest
+    return replace(latest if latest.lower > best.lower else best, upper=min(latest.upper, best.upper))
+
+
+def _scored(env: Pomdp, policy: Policy, upper: float) -> Bounds:
+    score = evaluate(env, policy)
+    return Bounds(score.value, upper, policy, score)
+
+
+def _size(bounds: Bounds) -> float:
+    return max(abs(bounds.lower), abs(bounds.upper))

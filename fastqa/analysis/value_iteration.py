@@ -1,0 +1,113 @@
+"""Optimal values of a finite MDP, approached from above so that they are upper bounds at every moment.
+
+Values are held as `[stage, node]`, where a stage counts the steps taken. Under a cap there is one more
+stage than steps, and the last is all zero. Without one, a single stage follows itself.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from fastqa.core.arrays import Floats, Int32s, Int64s
+from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.pomdp import Pomdp
+
+FIRST_STAGE = cast(int, np.int64(0))  # a literal 0 would compile each kernel it is passed to once more
+MAX_VALUES = 2**25  # stages times nodes
+ROUNDING = 1e-14  # relative differences below this are noise
+
+_OUT_OF_SIGHT = 1e-15  # a cap whose discount is below this changes no value
+_BATCH = 20_000_000  # entries visited between looks at the clock and at Ctrl-C
+
+
+class Horizon(NamedTuple):
+    n_stages: int
+    discount: float
+    best_reward: float  # of any step, or 0 if that is more
+
+
+class Rows(NamedTuple):
+    """Row `node * n_actions + action` has the entries `first[row]:end[row]`. What they lack of 1 ends."""
+
+    n_actions: int
+    first: Int64s
+    end: Int64s
+    reward: Floats
+    target: Int32s
+    probability: Floats
+
+
+def horizon_of(env: Pomdp, rewards: Floats) -> Horizon:
+    n_stages = env.cap + 1 if env.cap and env.discount**env.cap > _OUT_OF_SIGHT else 1
+    return Horizon(n_stages, env.discount, float(rewards.max(initial=0)))
+
+
+def ceiling(horizon: Horizon, n_nodes: int) -> Floats:
+    """The values if every step paid the most that any does."""
+    if horizon.n_stages == 1:
+        return np.full((1, n_nodes), horizon.best_reward / (1 - horizon.discount))
+    weights = np.append(0, np.cumsum(horizon.discount ** np.arange(horizon.n_stages - 1.0)))
+    return np.repeat(horizon.best_reward * weights[::-1, None], n_nodes, axis=1)
+
+
+def lower_values(
+    rows: Rows,
+    values: Floats,
+    n_nodes: int,
+    discount: float,
+    has_time: Callable[[], bool],
+    precision: float = 0,
+) -> None:
+    """Lower `values` towards the optimal ones, until they are within about `precision` or time is up."""
+    batch = 1 + _BATCH // (len(rows.target) + len(rows.first) + 1)
+    if len(values) > 1:
+        for stage in range(len(values) - 2, -1, -batch):
+            _sweep(rows, values, n_nodes, discount, stage, min(batch, stage + 1), -1.0)
+            if not has_time():
+                return
+    else:
+        settled = (1 - discount) * max(precision, ROUNDING * np.abs(rows.reward).max())
+        while not _sweep(rows, values, n_nodes, discount, 0, batch, settled) and has_time():
+            pass
+
+
+@inline
+def following(n_stages: int, stage: int) -> int:
+    return stage + 1 if n_stages > 1 else 0
+
+
+@inline
+def action_value(rows: Rows, later: Floats, discount: float, node: int, action: int) -> float:
+    row, expected = np.uint64(node * rows.n_actions + action), 0.0
+    for entry in range(np.uint64(rows.first[row]), np.uint64(rows.end[row])):
+        expected += rows.probability[entry] * later[np.uint32(rows.target[entry])]
+    return rows.reward[row] + discount * expected
+
+
+@inline
+def best_action(rows: Rows, later: Floats, discount: float, node: int) -> tuple[int, float]:
+    best, best_value = 0, -np.inf
+    for action in range(rows.n_actions):
+        value = action_value(rows, later, discount, node, action)
+        if value > best_value:
+            best, best_value = action, value
+    return best, best_value
+
+
+@lean_kernel
+def _sweep(
+    rows: Rows, values: Floats, n_nodes: int, discount: float, stage: int, sweeps: int, settled: float
+) -> bool:
+    """Back up every node, stage by stage downwards. True once no value falls by more than `settled`."""
+    for _ in range(sweeps):
+        now, later, fall = values[stage], values[following(len(values), stage)], 0.0
+        for node in range(n_nodes - 1, -1, -1):
+            value = best_action(rows, later, discount, node)[1]
+            if value < now[node]:
+                fall = now[node] - value if now[node] - value > fall else fall
+                now[node] = value
+        if fall <= settled:
+            return True
+        stage -= stage > 0
+    return False
