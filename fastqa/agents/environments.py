@@ -6,7 +6,7 @@ import numpy as np
 
 from fastqa.agents.exploration import Exploration, choose_action, next_epsilon
 from fastqa.agents.log import Episodes, Log
-from fastqa.agents.q_table import QTable, Rows, has_room
+from fastqa.agents.q_table import QTable, Row, Rows, has_room
 from fastqa.agents.updates import Rule, finish_episode, learn_step, start_episode
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.labels import Labels
@@ -79,7 +79,7 @@ def draw_length(batch: Batch, steps_played: int, rng: Rng) -> int:
 
 @inline
 def record_step(
-    episodes: Episodes, position: int, step: int, symbol: int, reward: float, row: np.uint32
+    episodes: Episodes, position: int, step: int, symbol: int, reward: float, row: Row
 ) -> None:
     episodes.symbols[np.uint64(position)] = symbol
     episodes.rewards[np.uint64(position)] = reward
@@ -104,13 +104,13 @@ def _play(
         length = draw_length(batch, position - origin, rng)
         outcome = draw_outcome(tables, start_row(tables), rng)
         episodes.initial[episode] = tables.observation[outcome]
-        code, row = start_episode(memory, rows, episodes, episode)
+        row = start_episode(memory, rows, episodes, episode)
         for step in range(length):
             action = choose_action(rows, row, epsilon, batch.exploration.random_ties, rng)
             outcome = draw_outcome(tables, tables.next_state[outcome] * tables.n_actions + action, rng)
             symbol = pack(memory, action, tables.observation[outcome])
             reward, ended = tables.reward[outcome], tables.ending[outcome] != CONTINUES
-            code, row = learn_step(memory, rows, rule, code, row, symbol, reward, ended)
+            row = learn_step(memory, rows, rule, row, symbol, reward, ended)
             record_step(episodes, position, step, symbol, reward, row)
             position += 1
             if ended:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.agents.q_table import Rows
+from fastqa.agents.q_table import Row, Rows
 from fastqa.core.kernel import inline
 from fastqa.core.random import Rng, below, uniform
 
@@ -25,18 +25,19 @@ def next_epsilon(exploration: Exploration, epsilon: float) -> float:
 
 
 @inline
-def choose_action(rows: Rows, row: np.uint32, epsilon: float, random_ties: bool, rng: Rng) -> int:
+def choose_action(rows: Rows, row: Row, epsilon: float, random_ties: bool, rng: Rng) -> int:
     """ε-greedy. Of equally good actions it takes the first or, with `random_ties`, any."""
     n_actions = rows.values.shape[1]
     if uniform(rng) < epsilon:
         return below(rng, n_actions)
-    chosen, best, n_tied = 0, rows.values[row, 0], 1
-    for action in range(1, n_actions):
-        value = rows.values[row, np.uint32(action)]
-        if random_ties and value >= best:
-            n_tied = n_tied + 1 if value == best else 1
-            if n_tied > 1 and below(rng, n_tied) == 0:
-                chosen = action
-        chosen = action if value > best else chosen
-        best = value if value > best else best
+    chosen = rows.best_action[row]
+    if random_ties:
+        n_tied = 0
+        for action in range(n_actions):
+            n_tied += rows.values[row, np.uint32(action)] == rows.best_value[row]
+        if n_tied > 1:
+            for _ in range(below(rng, n_tied)):
+                chosen += 1
+                while rows.values[row, chosen] != rows.best_value[row]:
+                    chosen += 1
     return chosen

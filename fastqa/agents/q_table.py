@@ -4,25 +4,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import NONE, Floats, Int64s, with_room
+from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, with_room
 from fastqa.core.hashing import HashTable, empty_table, find_slot, make_table
 from fastqa.core.kernel import inline
-from fastqa.core.memory import Memory
+from fastqa.core.memory import Memory, advance
 from fastqa.core.policy import Controller, make_controller
+
+Row = np.uint32  # unsigned, so that indexing with it needs no test for negative indices
+
+_MOST_SHORTCUTS = 2**20
 
 
 class Rows(NamedTuple):
+    used: Int64s  # one entry: how many rows there are
     lookup: HashTable  # memory code -> row
     codes: Int64s
     values: Floats  # [row, action]
-    used: Int64s  # one entry: how many rows there are
+    best_value: Floats
+    best_action: Int32s  # the first that has it
+    shortcuts: Int32s  # [row, symbol]: the next row plus 1, once known; without columns where too large
 
 
 class QTable:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
-        values = np.zeros((0, memory.n_actions))
-        self.rows = Rows(empty_table(0), np.zeros(0, np.int64), values, np.zeros(1, np.int64))
+        self.rows = Rows(
+            np.zeros(1, np.int64),
+            empty_table(0),
+            np.zeros(0, np.int64),
+            np.zeros((0, memory.n_actions)),
+            np.zeros(0),
+            np.zeros(0, np.int32),
+            np.zeros((0, 0), np.int32),
+        )
 
     @property
     def codes(self) -> Int64s:
@@ -36,12 +50,20 @@ class QTable:
         """Make room for an episode of `longest` steps through states that are all new."""
         old, used = self.rows, len(self.codes)
         if used + longest >= len(old.codes):
-            codes = with_room(old.codes, used, 2 * (used + longest + 1))
-            index = make_table(self.codes, np.arange(used, dtype=np.int32), len(codes))
-            self.rows = Rows(index, codes, with_room(old.values, used, len(codes)), old.used)
+            room = 2 * max(used + longest + 1, len(old.codes))
+            n_symbols = self.memory.n_actions << self.memory.observation_bits
+            self.rows = Rows(
+                old.used,
+                make_table(self.codes, np.arange(used, dtype=np.int32), room),
+                with_room(old.codes, used, room),
+                with_room(old.values, used, room),
+                with_room(old.best_value, used, room),
+                with_room(old.best_action, used, room),
+                np.zeros((room, n_symbols if room * n_symbols <= _MOST_SHORTCUTS else 0), np.int32),
+            )
 
     def greedy(self) -> Controller:
-        return make_controller(self.memory, self.codes, self.values.argmax(axis=1))
+        return make_controller(self.memory, self.codes, self.rows.best_action[: len(self.codes)])
 
 
 @inline
@@ -50,20 +72,35 @@ def has_room(rows: Rows, steps: int) -> bool:
 
 
 @inline
-def row_of(rows: Rows, code: int) -> np.uint32:
+def row_of(rows: Rows, code: int) -> Row:
     slot = find_slot(rows.lookup, code)
     if rows.lookup.keys[slot] == NONE:
         rows.lookup.keys[slot] = code
         rows.lookup.values[slot] = rows.used[0]
         rows.codes[rows.used[0]] = code
         rows.used[0] += 1
-    return np.uint32(rows.lookup.values[slot])
+    return Row(rows.lookup.values[slot])
 
 
 @inline
-def best_value(rows: Rows, row: np.uint32) -> float:
-    best = rows.values[row, 0]
-    for action in range(1, rows.values.shape[1]):
-        value = rows.values[row, np.uint32(action)]
-        best = value if value > best else best
-    return best
+def follow(memory: Memory, rows: Rows, row: Row, symbol: int) -> Row:
+    """The row after one more step."""
+    column, has_shortcuts = np.uint32(symbol), rows.shortcuts.shape[1] > 0
+    if has_shortcuts and rows.shortcuts[row, column]:
+        return Row(rows.shortcuts[row, column] - 1)
+    next_row = row_of(rows, advance(memory, rows.codes[row], symbol))
+    if has_shortcuts:
+        rows.shortcuts[row, column] = next_row + 1
+    return next_row
+
+
+@inline
+def set_value(rows: Rows, row: Row, action: int, value: float) -> None:
+    rows.values[row, np.uint32(action)] = value
+    best, best_action, other = rows.values[row, 0], 0, 1
+    while other < rows.values.shape[1]:
+        rival = rows.values[row, np.uint32(other)]
+        best_action = other if rival > best else best_action
+        best = rival if rival > best else best
+        other += 1
+    rows.best_value[row], rows.best_action[row] = best, best_action

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastqa.agents.log import Episodes, Log
-from fastqa.agents.q_table import QTable, Rows, best_value, has_room, row_of
+from fastqa.agents.q_table import QTable, Row, Rows, follow, has_room, row_of, set_value
 from fastqa.core.kernel import inline, lean_kernel
-from fastqa.core.memory import Memory, advance, begin
+from fastqa.core.memory import Memory, begin
 from fastqa.core.traces import CONTINUES
 
 BATCH_STEPS = 2**18  # kernels return after about this many steps, so that Ctrl-C is seen
@@ -24,26 +24,22 @@ class Rule(NamedTuple):
 
 
 @inline
-def start_episode(memory: Memory, rows: Rows, episodes: Episodes, episode: int) -> tuple[int, np.uint32]:
-    code = begin(memory, episodes.initial[episode])
-    row = row_of(rows, code)
+def start_episode(memory: Memory, rows: Rows, episodes: Episodes, episode: int) -> Row:
+    row = row_of(rows, begin(memory, episodes.initial[episode]))
     episodes.visited[0] = row
-    return code, row
+    return row
 
 
 @inline
-def learn_step(
-    memory: Memory, rows: Rows, rule: Rule, code: int, row: np.uint32, symbol: int, reward: float, ended: bool
-) -> tuple[int, np.uint32]:
-    """Follow one step from the extended state at `code` and `row`, and return the next."""
-    next_code = advance(memory, code, symbol)
-    next_row = row_of(rows, next_code)
+def learn_step(memory: Memory, rows: Rows, rule: Rule, row: Row, symbol: int, reward: float, ended: bool) -> Row:
+    """Follow one step from the extended state at `row`, and return the next."""
+    next_row = follow(memory, rows, row, symbol)
     if rule.trace_decay == 0:
-        if (code < rule.frontier) & (rule.frontier <= next_code):
+        if rule.curiosity and rows.codes[next_row] >= rule.frontier and rows.codes[row] < rule.frontier:
             reward += rule.curiosity
-        future = 0.0 if ended else best_value(rows, next_row)
+        future = 0.0 if ended else rows.best_value[next_row]
         _move_towards(rows, rule, row, symbol >> memory.observation_bits, reward + rule.gamma * future)
-    return next_code, next_row
+    return next_row
 
 
 @inline
@@ -55,18 +51,17 @@ def finish_episode(memory: Memory, rows: Rows, rule: Rule, episodes: Episodes, e
     length = episodes.offsets[episode + 1] - first
     future = 0.0
     if episodes.endings[episode] == CONTINUES:
-        future = best_value(rows, np.uint32(episodes.visited[length]))
+        future = rows.best_value[episodes.visited[length]]
     for step in range(length - 1, -1, -1):
-        row, position = np.uint32(episodes.visited[np.uint64(step)]), np.uint64(first + step)
+        row, position = Row(episodes.visited[np.uint64(step)]), np.uint64(first + step)
         target = episodes.rewards[position] + rule.gamma * future
         _move_towards(rows, rule, row, episodes.symbols[position] >> memory.observation_bits, target)
-        future = (1 - rule.trace_decay) * best_value(rows, row) + rule.trace_decay * target
+        future = (1 - rule.trace_decay) * rows.best_value[row] + rule.trace_decay * target
 
 
 @inline
-def _move_towards(rows: Rows, rule: Rule, row: np.uint32, action: int, target: float) -> None:
-    column = np.uint32(action)
-    rows.values[row, column] = (1 - rule.alpha) * rows.values[row, column] + rule.alpha * target
+def _move_towards(rows: Rows, rule: Rule, row: Row, action: int, target: float) -> None:
+    set_value(rows, row, action, (1 - rule.alpha) * rows.values[row, np.uint32(action)] + rule.alpha * target)
 
 
 def replay(table: QTable, rule: Rule, log: Log, first_episode: int = 0) -> None:
@@ -88,11 +83,11 @@ def _replay(memory: Memory, rows: Rows, rule: Rule, episodes: Episodes, episode:
         if not has_room(rows, length):
             break
         final_step = length - 1 if episodes.endings[episode] != CONTINUES else length
-        code, row = start_episode(memory, rows, episodes, episode)
+        row = start_episode(memory, rows, episodes, episode)
         for step in range(length):
             position = np.uint64(first + step)
             symbol, reward = episodes.symbols[position], episodes.rewards[position]
-            code, row = learn_step(memory, rows, rule, code, row, symbol, reward, step == final_step)
+            row = learn_step(memory, rows, rule, row, symbol, reward, step == final_step)
             episodes.visited[np.uint64(step + 1)] = row
         finish_episode(memory, rows, rule, episodes, episode)
         episode += 1

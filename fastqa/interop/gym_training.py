@@ -10,7 +10,7 @@ from gymnasium import Env
 from fastqa.agents.environments import CONTINUING_LENGTH, Batch, draw_length, record_step
 from fastqa.agents.exploration import choose_action, next_epsilon
 from fastqa.agents.log import Episodes, Log
-from fastqa.agents.q_table import QTable, Rows, has_room
+from fastqa.agents.q_table import QTable, Row, Rows, has_room
 from fastqa.agents.updates import Rule, finish_episode, learn_step, start_episode
 from fastqa.core.arrays import NONE, Int64s
 from fastqa.core.errors import InputError
@@ -25,7 +25,7 @@ from fastqa.interop.gym_spaces import action_labels, observation_labelling
 
 OPEN_ENDED_LENGTH = 1_000  # where episodes are cut if the environment states no limit
 _BATCH_STEPS = 2**12  # outside steps are slow, and progress is reported between batches
-_EPISODE, _STEP, _LENGTH, _ACTION, _CODE, _ORIGIN = range(6)  # the entries of a cursor
+_EPISODE, _STEP, _LENGTH, _ACTION, _ORIGIN = range(5)  # the entries of a cursor
 
 
 class GymEnvironment:
@@ -52,7 +52,7 @@ class GymEnvironment:
         return tuple(self._index_of)
 
     def play(self, table: QTable, rule: Rule, log: Log, batch: Batch, rng: Rng) -> float:
-        cursor = np.array([log.n_episodes, NONE, 0, 0, 0, log.n_steps], np.int64)
+        cursor = np.array([log.n_episodes, NONE, 0, 0, log.n_steps], np.int64)
         fixed = (table.memory, table.rows, rule, log.arrays, batch, rng, cursor)
         react = bind(_react, *fixed, 0.0, 0, 0.0, 0, False)
         step, identify, epsilon = self._env.step, self._identify, float(batch.exploration.epsilon)
@@ -105,10 +105,10 @@ def _react(
     if step == NONE:
         cursor[_LENGTH] = draw_length(batch, first - cursor[_ORIGIN], rng)
         episodes.initial[episode] = observation
-        code, row = start_episode(memory, rows, episodes, episode)
+        row = start_episode(memory, rows, episodes, episode)
     else:
-        symbol, row = pack(memory, cursor[_ACTION], observation), np.uint32(episodes.visited[step])
-        code, row = learn_step(memory, rows, rule, cursor[_CODE], row, symbol, reward, ending != CONTINUES)
+        symbol, row = pack(memory, cursor[_ACTION], observation), Row(episodes.visited[step])
+        row = learn_step(memory, rows, rule, row, symbol, reward, ending != CONTINUES)
         record_step(episodes, first + step, step, symbol, reward, row)
     if ending != CONTINUES or truncated or step + 1 == cursor[_LENGTH]:
         episodes.endings[episode] = ending
@@ -117,5 +117,5 @@ def _react(
         cursor[_EPISODE], cursor[_STEP] = episode + 1, NONE
         return NONE
     action = choose_action(rows, row, epsilon, batch.exploration.random_ties, rng)
-    cursor[_STEP], cursor[_CODE], cursor[_ACTION] = step + 1, code, action
+    cursor[_STEP], cursor[_ACTION] = step + 1, action
     return action

@@ -33,13 +33,8 @@ class Learner:
     def act(self, state, epsilon, random_ties, rng):
         if rng.uniform() < epsilon:
             return rng.below(self.n_actions)
-        values, chosen = self.q[state], 0
-        for action in range(1, self.n_actions):
-            if values[action] > values[chosen]:
-                chosen = action
-            elif random_ties and values[action] == values[chosen]:
-                chosen = action if rng.below(values[: action + 1].count(values[chosen])) == 0 else chosen
-        return chosen
+        best = [action for action, value in enumerate(self.q[state]) if value == max(self.q[state])]
+        return best[rng.below(len(best))] if random_ties and len(best) > 1 else best[0]
 
     def update(self, state, action, target):
         self.q[state][action] = (1 - self.alpha) * self.q[state][action] + self.alpha * target
