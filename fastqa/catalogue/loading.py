@@ -11,7 +11,7 @@ from typing import Any
 
 from fastqa.catalogue.families import FAMILIES, Description
 from fastqa.catalogue.specs import format_spec, option_key, parse_spec
-from fastqa.core.errors import InputError, file_error, unknown_name
+from fastqa.core.errors import InputError, unknown_name
 from fastqa.core.files import FilePath
 from fastqa.core.grid import RULES, Grid, GridWorld
 from fastqa.core.pomdp import Pomdp
@@ -34,11 +34,13 @@ def load_env(name_or_path: FilePath, /, **options: Any) -> Pomdp:
     if not isinstance(name_or_path, str | os.PathLike):
         raise InputError(f"an environment is a built-in name or a path, not {name_or_path!r}")
     spec = os.fspath(name_or_path)
-    name, given = (spec, {}) if os.path.isfile(spec) else parse_spec(spec)  # noqa: PTH113 (never raises)
+    name, given = (spec, {}) if _is_file(spec) else parse_spec(spec)
     given |= {option_key(key): value for key, value in options.items() if value is not None}
     if isinstance(name_or_path, str) and name in catalogue():
         return _load_built_in(name, given)
-    if isinstance(name_or_path, str) and Path(name).stem == name and not os.path.isfile(name):  # noqa: PTH113
+    if isinstance(name_or_path, str) and Path(name).stem == name and not _is_file(name):
+        if (stem := name.partition(":")[0]) in catalogue():
+            raise InputError(f"{name}: options follow the name as key=value, such as {stem}:cap=50")
         raise unknown_name("environment", name, catalogue())
     return _load_file(name, given)
 
@@ -58,6 +60,10 @@ def dials_of(name: str) -> dict[str, Any]:
 def paper_settings(env: Pomdp) -> dict[str, Any]:
     """The authors' settings of `qa`, if `env` is one of their four worlds, unmodified."""
     return dict(catalogue().get(env.name, {}).get("paper", {}))
+
+
+def _is_file(name: str) -> bool:
+    return os.path.isfile(name)  # noqa: PTH113 (unlike Path's, it takes any text, however long)
 
 
 def _load_built_in(name: str, options: Mapping[str, Any]) -> Pomdp:
@@ -85,10 +91,6 @@ def _load_file(path: str, options: Mapping[str, Any]) -> Pomdp:
         description = _read(path)
         rules = _rules_of(description)
         _check_options(path, options, rules)
-        if (chosen := rules | dict(options))["cap"] is None and chosen["discount"] == 1:
-            raise file_error(
-                path, "discount 1 needs a horizon: give one with --horizon N (horizon= in Python)"
-            )
         with located(path):
             env = _compile(description, options)
     env.name = format_spec(f"./{path}" if path in catalogue() else path, _changes(options, rules))
@@ -121,6 +123,9 @@ def _check_options(name: str, options: Iterable[str], known: Iterable[str]) -> N
 
 
 def _compile(description: Description, options: Mapping[str, Any]) -> Pomdp:
+    rules = _rules_of(description) | dict(options)
+    if rules["cap"] is None and rules["discount"] == 1:
+        raise InputError("discount 1 needs a horizon: give one with --horizon N, or horizon=N in Python")
     if isinstance(description, Grid):
         return GridWorld(replace(description, **options))
     return Pomdp(**{**description, **options})

@@ -37,7 +37,7 @@ def _value(spec: str, key: str, text: str) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     try:
-        return int(text) if text.isdecimal() else float(text)
+        return int(text) if text.removeprefix("-").isdecimal() else float(text)
     except ValueError as error:
         raise InputError(f"{spec}: {key} must be a number, true or false, not {text!r}") from error
 

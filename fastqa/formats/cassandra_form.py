@@ -37,7 +37,7 @@ class Form(NamedTuple):
 
 
 class Factors(NamedTuple):
-    """Distinct (row, next state) with their chances, and distinct (action, next state, observation) likewise."""
+    """The chances of each (row, next state), and of each (action, next state, observation)."""
 
     moves: tuple[Int64s, Int64s]
     move_chance: Floats
@@ -48,16 +48,11 @@ class Factors(NamedTuple):
 
 def cassandra_form(env: Pomdp) -> Form:
     tables = env.tables
-    columns = (
-        row_of_entries(tables.row_start),
-        tables.next_state.astype(np.int64),
-        tables.observation.astype(np.int64),
-    )
-    everything = Steps(*columns, tables.probability, tables.reward)
+    next_state, observation = tables.next_state.astype(np.int64), tables.observation.astype(np.int64)
+    columns = (row_of_entries(tables.row_start), next_state, observation, tables.probability, tables.reward)
     n_steps = tables.row_start[-2]
-    steps, starts = (
-        Steps(*(column[part] for column in everything)) for part in (np.s_[:n_steps], np.s_[n_steps:])
-    )
+    steps = Steps._make(column[:n_steps] for column in columns)
+    starts = Steps._make(column[n_steps:] for column in columns)
     start = np.bincount(starts.next_state, starts.probability, env.n_states).astype(float)
     form = Form(list(env.states), env.n_actions, list(env.observations), steps, start, env.cap, [])
     if env.can_end:

@@ -9,15 +9,22 @@ from fastqa.core.arrays import Floats
 from fastqa.core.distributions import row_totals
 from fastqa.core.errors import InputError, check_choice, check_number, file_error
 from fastqa.core.labels import make_labels, observation_bits
-from fastqa.formats.cassandra_tokens import KEYWORDS, START_LISTS, Items, Statements, Tokens, is_count
+from fastqa.formats.cassandra_tokens import (
+    FIRST_DECLARATION,
+    KEYWORDS,
+    START_LISTS,
+    Items,
+    Statements,
+    Tokens,
+    is_count,
+)
 from fastqa.formats.wildcard_table import ANY
 
 MAX_ITEMS = 1_000_000
 MAX_ROWS = 10_000_000
-HORIZON_NOTE = "# fastqa-horizon: "  # the format has no horizon; our writer puts the cap on the first line
+HORIZON_NOTE = "# fastqa-horizon:"  # the format has no horizon; our writer puts the cap on the first line
 
-_FIRST_DECLARATION = KEYWORDS.index("discount")
-_HORIZON = re.compile(rf"^{HORIZON_NOTE}(\d{{1,18}})\b", re.MULTILINE)
+_HORIZON = re.compile(rf"{HORIZON_NOTE}\s*(\d{{1,18}})\b")
 
 
 class Header(NamedTuple):
@@ -37,7 +44,7 @@ class _Declaration(NamedTuple):
 
 
 def read_header(tokens: Tokens, statements: Statements) -> Header:
-    declared = _declarations(tokens, statements.select(statements.keyword >= _FIRST_DECLARATION))
+    declared = _declarations(tokens, statements.select(statements.keyword >= FIRST_DECLARATION))
     for keyword in ("states", "actions", "observations", "discount"):
         if keyword not in declared:
             raise file_error(tokens.path, f"the file has no '{keyword}:' line")
@@ -64,7 +71,7 @@ def read_header(tokens: Tokens, statements: Statements) -> Header:
             check()
         except InputError as error:
             raise tokens.error(declared[keyword].first, error) from error
-    horizon = _HORIZON.search(tokens.text, 0, 1000)
+    horizon = _HORIZON.search(tokens.text)
     cap = int(horizon[1]) if horizon else None
     return Header(
         states, actions, observations, start / start.sum(), discount, -1 if values == "cost" else 1, cap

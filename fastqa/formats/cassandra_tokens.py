@@ -17,6 +17,7 @@ from fastqa.formats.wildcard_table import ANY
 
 MAX_BYTES = 2**29
 KEYWORDS = ("T", "O", "R", "discount", "values", "states", "actions", "observations", "start")
+FIRST_DECLARATION = KEYWORDS.index("discount")
 START_LISTS = ("include", "exclude")
 
 _COMMENT = re.compile(r"#.*")
@@ -105,7 +106,8 @@ class Tokens:
             raise self.error(position, unknown_name("keyword", self.word(position), KEYWORDS))
         end = np.append(first[1:], len(self.codes))
         colons = np.diff(np.searchsorted(np.flatnonzero(is_colon[1:]), np.append(head, len(self.codes))))
-        for position in head[head + 2 * colons >= end][:1]:
+        last_needed = head + 2 * colons + (keyword < FIRST_DECLARATION)  # T, O and R end in a value
+        for position in head[last_needed >= end][:1]:
             raise self.error(position, f"this {self.word(position)} statement is incomplete")
         return Statements(keyword, head, colons, end)
 

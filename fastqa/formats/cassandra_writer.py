@@ -41,7 +41,7 @@ def _lines(env: Pomdp, form: Form) -> Iterator[str]:
     renumbered = np.cumsum(kept) - 1
 
     if form.horizon is not None:
-        yield f"{HORIZON_NOTE}{form.horizon}\n"
+        yield f"{HORIZON_NOTE} {form.horizon}\n"
     yield from (f"# {note}\n" for note in form.notes)
     yield f"discount: {_decimals(np.array([env.discount]))[0]}\nvalues: reward\n"
     for keyword, names in (("states", states), ("actions", actions), ("observations", observations)):

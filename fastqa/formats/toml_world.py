@@ -112,6 +112,8 @@ def _state_list(world: Table) -> Table:
     if "start" not in world:
         raise InputError("there is no start")
     starts = _distribution(world["start"], index_of)
+    for first in (list(states)[index] for index, _ in starts if ends[index]):
+        raise InputError(f"an episode cannot start in {first!r}, which ends it")
     targets = [target for _, _, target, _ in steps]
     return {
         "states": list(states),

@@ -16,7 +16,7 @@ from fastqa.core.traces import CONTINUES, GOAL
 Outcome = tuple[int, int, float, int]  # next state, observation, reward, ending
 
 
-class PomdpEnv(gymnasium.Env[int, int]):
+class PomdpEnv(gymnasium.Env[Any, Any]):
     """Actions and observations are `pomdp`'s indices. Episodes are truncated at its cap, if it has one.
 
     `env` is a `Pomdp`, or what `load_env` takes, with its options. Where there are goals, the last step of

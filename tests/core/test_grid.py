@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastqa import InputError
+from fastqa.core.grid import Grid, GridWorld
+from tests.naive import grid as naive
+from tests.naive.evaluation import outcomes
+
+
+def random_grid(seed):
+    rng = np.random.default_rng(seed)
+    tiles = rng.choice(list("       ##DD@GT"), rng.integers(1, 6, 2))
+    tiles.flat[rng.integers(tiles.size)] = "E"
+    cells = list(np.ndindex(tiles.shape))
+
+    def rule():
+        weights = rng.random((4, 4)) * (rng.random((4, 4)) < 0.4) + np.eye(4)[rng.integers(4, size=4)]
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    return Grid(
+        tuple("".join(row) for row in tiles),
+        {cell: str(rng.choice(["a", "b", "a_wall"])) for cell in cells if rng.random() < 0.7},
+        {cell: rule() for cell in cells if rng.random() < 0.5},
+        {cell: float(rng.integers(-1, 3)) for cell in cells if rng.random() < 0.15},
+        repeat_rewards=bool(rng.integers(2)),
+    )
+
+
+@given(st.integers(0, 10**6))
+def test_the_table_is_the_rules_applied_step_by_step(seed):
+    grid = random_grid(seed)
+    env = GridWorld(grid)
+    [(_, first, seen, _, _)] = outcomes(env)
+    assert env.observations[seen] == naive.shown(grid, naive.start(grid)[0])
+    twin_of, waiting = {first: naive.start(grid)}, [first]
+    for state in waiting:
+        for action in range(4):
+            expected = {
+                result[0][0]: (*result, p) for result, p in naive.step(grid, twin_of[state], action).items()
+            }
+            found = outcomes(env, state, action)
+            assert len(found) == len(expected)
+            for p, after, seen, reward, ending in found:
+                twin, *rest = expected[tuple(env.cells[after].tolist())]
+                assert [env.observations[seen], reward, ending, pytest.approx(p)] == rest
+                if after not in twin_of and not ending:
+                    waiting.append(after)
+                assert twin_of.setdefault(after, twin) == twin
+    assert len(set(twin_of.values())) == len(twin_of) == env.n_states
+
+
+def test_many_once_only_rewards_are_refused_but_repeating_ones_are_not():
+    layout, rewards = ("E" + " " * 70,), {(0, column): 1.0 for column in range(1, 71)}
+    with pytest.raises(InputError, match="70 once-only rewards"):
+        GridWorld(Grid(layout, rewards=rewards))
+    assert GridWorld(Grid(layout, rewards=rewards, repeat_rewards=True)).n_states == 71
