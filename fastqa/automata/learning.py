@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fastqa.automata.evidence import learn_evidence
 from fastqa.automata.ioalergia import ioalergia
 from fastqa.core.errors import InputError, check_choice, check_number
 from fastqa.core.traces import Traces
@@ -17,11 +18,14 @@ def learn(
     data: Any, method: str | None = None, eps: float | str | None = None, type: str | None = None
 ) -> Model:
     """Learn an MDP, a Markov chain or a stochastic Mealy machine, whichever the traces are of."""
+    if method is None:
+        method = "evidence" if eps is None else "ioalergia"
+    if check_choice("method", method, METHODS) == "evidence" and eps is not None:
+        raise InputError("eps belongs to the method 'ioalergia'; the evidence learner has none")
     traces = as_traces(data, type).with_sorted_labels()
-    check_choice("method", method or "ioalergia", METHODS)
     if not len(traces):
         raise InputError("there are no traces to learn from")
-    return ioalergia(traces, _epsilon(eps, traces))
+    return learn_evidence(traces) if method == "evidence" else ioalergia(traces, _epsilon(eps, traces))
 
 
 def _epsilon(eps: float | str | None, traces: Traces) -> float:

@@ -18,10 +18,10 @@ unsigned: Callable[[Any], int] = cast(Any, np.uint64)
 BATCH = 20_000_000  # units of work, each a few nanoseconds, that a kernel does before Python may see Ctrl-C
 
 
-def record(int64: str = "", int32: str = "") -> np.dtype[Any]:
+def record(int64: str = "", float64: str = "", int32: str = "") -> np.dtype[Any]:
     """A record type with these space-separated fields."""
-    fields = [(name, "i8") for name in int64.split()] + [(name, "i4") for name in int32.split()]
-    return np.dtype(fields, align=True)
+    kinds = {"i8": int64, "f8": float64, "i4": int32}
+    return np.dtype([(name, kind) for kind, names in kinds.items() for name in names.split()], align=True)
 
 
 def grown(array: NDArray[Any], length: int) -> NDArray[Any]:

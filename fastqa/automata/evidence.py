@@ -1,0 +1,232 @@
+"""The evidence learner: red-blue state merging on merged counts, the busiest blue node first.
+
+No trace waits at a red state: whatever reaches one runs on until it meets a blue edge. A step of the data is
+counted once, there or when a test expands the node at which its trace waits.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastqa.automata.assembly import assemble, label_mask
+from fastqa.automata.edge_table import START, EdgeTable, empty_edge_table, first_room, slot_of
+from fastqa.automata.heap import Heap, empty_heap, hasten, pop, push
+from fastqa.automata.marks import NO_MARKS, mark_steps
+from fastqa.automata.merged_tree import (
+    MergedTree,
+    absorb,
+    child_for,
+    count_step,
+    empty_tree,
+    has_room,
+    link,
+    look_ahead,
+    new_node,
+    seek,
+    wait_at,
+)
+from fastqa.automata.records import BATCH, Records, grown, record, signed, unsigned
+from fastqa.automata.weighing import NO_ROOM, VETO, EvidenceSettings, Scales, make_scales, weigh
+from fastqa.core.arrays import NONE, Int32s
+from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.traces import Traces
+from fastqa.models.model import Model
+
+_FOLD = record(int32="into child first_waiting last_waiting")  # what was under a node, and where it goes
+_RED = record(int32="node next")  # `next` is the next older state of the same label
+_PROGRESS = record(int64="n_edges n_states n_folds")
+_ROUNDING = 1e-6  # totals this close are a tie
+
+
+class _Merger(NamedTuple):
+    progress: Records  # one record
+    table: EdgeTable  # a slot's `edge` is a node
+    queue: Heap
+    reds: Records  # per state
+    newest_red: Int32s  # per label
+    label_mask: int
+    floor: float
+    folds: Records  # a stack
+
+
+def learn_evidence(traces: Traces, settings: EvidenceSettings = EvidenceSettings()) -> Model:  # noqa: B008
+    """The model of at least one trace. States are numbered as they were found."""
+    tree = empty_tree(traces, mark_steps(traces) if settings.rewards else NO_MARKS)
+    scales = make_scales(traces, settings)
+    room = max(first_room(traces), 1 << min(len(traces), len(traces.observations)).bit_length())
+    merger = _Merger(
+        np.zeros(1, _PROGRESS),
+        empty_edge_table(traces, room),
+        empty_heap(room),
+        np.empty(room + 1, _RED),
+        np.full(label_mask(traces) + 1, NONE, np.int32),
+        label_mask(traces),
+        float(settings.floor),
+        np.empty(len(traces) + 1, _FOLD),
+    )
+    _begin(merger, tree, traces.initial)
+    while not _merge(merger, tree, scales):
+        if not has_room(tree):
+            tree = tree.with_room(2 * len(tree.nodes))
+        if merger.progress["n_edges"][0] == room:
+            room *= 4
+            table, queue = merger.table.with_room(room), merger.queue.with_room(room)
+            merger = merger._replace(table=table, queue=queue, reds=grown(merger.reds, room + 1))
+    slots = merger.table.slots
+    slots["count"] = tree.nodes["count"][slots["edge"]]
+    return assemble(traces, merger.table, np.arange(merger.progress["n_states"][0]) - 1)
+
+
+@lean_kernel
+def _begin(merger: _Merger, tree: MergedTree, initial: Int32s) -> None:
+    """Make START, with a blue edge for each first observation."""
+    start, slots = tree.nodes[_new_state(merger, tree)], merger.table.slots
+    for trace in range(len(initial)):
+        key = START + initial[trace]
+        slot = slots[slot_of(slots, key)]
+        if slot.key == NONE:
+            _open_edge(merger, tree.nodes, key, child_for(tree, start, key))
+        node = tree.nodes[slot.edge]
+        node.count += 1
+        hasten(merger.queue, signed(node.owner), -signed(node.count))
+        if tree.cursors[trace].position < tree.cursors[trace].end:
+            wait_at(tree.cursors, node, trace, trace)
+
+
+@lean_kernel
+def _merge(merger: _Merger, tree: MergedTree, scales: Scales) -> bool:
+    """Go on until no blue edge is left (True), or until a batch of work or some room is used up."""
+    progress, slots = merger.progress[0], merger.table.slots
+    scales.work[0] = 0
+    while scales.work[0] < BATCH and _has_room(merger, tree):
+        if progress.n_folds:
+            fold = merger.folds[unsigned(progress.n_folds - 1)]
+            if fold.first_waiting != NONE:
+                scales.work[0] += _fold_traces(merger, tree, fold)
+            else:
+                _fold_children(merger, tree, fold)
+        elif merger.queue.size[0]:
+            slot = slots[slot_of(slots, merger.queue.entries[0].tie)]
+            red = _resolve(merger, tree, scales, signed(slot.edge))
+            if red != NONE:
+                pop(merger.queue)
+                blue = tree.nodes[slot.edge]
+                blue.target, slot.target = red, tree.nodes[red].owner * merger.table.stride
+                _push_fold(merger, red, blue)
+        else:
+            return True
+    return False
+
+
+@inline
+def _has_room(merger: _Merger, tree: MergedTree) -> bool:
+    return has_room(tree) and merger.progress[0].n_edges < len(merger.queue.entries)
+
+
+@inline
+def _resolve(merger: _Merger, tree: MergedTree, scales: Scales, blue: int) -> int:
+    """The red node with the best evidence (the oldest of equals), a new one, or NONE for lack of room."""
+    label = tree.nodes[blue].symbol & merger.label_mask
+    best, best_total = NONE, merger.floor
+    state = merger.newest_red[label]
+    while state != NONE:
+        total = weigh(scales, tree, signed(merger.reds[state].node), blue)
+        if total == NO_ROOM:
+            return NONE
+        if total != VETO and total >= best_total - _ROUNDING:
+            best, best_total = merger.reds[state].node, total
+        state = merger.reds[state].next
+    if best == NONE and has_room(tree):
+        best = _new_state(merger, tree)
+        state = tree.nodes[best].owner
+        merger.reds[state].next, merger.newest_red[label] = merger.newest_red[label], state
+    return best
+
+
+@inline
+def _new_state(merger: _Merger, tree: MergedTree) -> int:
+    node, progress = new_node(tree, signed(NONE)), merger.progress[0]
+    tree.nodes[node].owner, merger.reds[progress.n_states].node = progress.n_states, node
+    progress.n_states += 1
+    return node
+
+
+@inline
+def _is_red(node: Any) -> bool:
+    return node.symbol == NONE
+
+
+@inline
+def _open_edge(merger: _Merger, nodes: Records, key: int, node: int) -> None:
+    progress, slot = merger.progress[0], merger.table.slots[slot_of(merger.table.slots, key)]
+    slot.key, slot.edge, nodes[node].owner = key, node, progress.n_edges
+    push(merger.queue, progress.n_edges, -signed(nodes[node].count), key)
+    progress.n_edges += 1
+
+
+@inline
+def _push_fold(merger: _Merger, into: int, node: Any) -> None:
+    fold = merger.folds[unsigned(merger.progress[0].n_folds)]
+    fold.into, fold.child = into, node.child
+    fold.first_waiting, fold.last_waiting = node.first_waiting, node.last_waiting
+    merger.progress[0].n_folds += node.child != NONE or node.first_waiting != NONE
+
+
+@lean_kernel
+def _fold_traces(merger: _Merger, tree: MergedTree, fold: Any) -> int:
+    """Hand a fold's waiting traces over, and return the work done."""
+    nodes, slots, stride = tree.nodes, merger.table.slots, merger.table.stride
+    into = nodes[unsigned(fold.into)]
+    trace = ahead = signed(fold.first_waiting)
+    if not _is_red(into):
+        wait_at(tree.cursors, into, trace, signed(fold.last_waiting))
+        trace = NONE
+    work = 0
+    while trace != NONE and work < BATCH and _has_room(merger, tree):
+        ahead = look_ahead(tree, ahead, trace)
+        cursor, following = tree.cursors[unsigned(trace)], signed(tree.cursors[unsigned(trace)].next)
+        row, position, child = into.owner * stride, signed(cursor.position), 0
+        while row != NONE and position < cursor.end:
+            symbol = signed(tree.symbols[unsigned(position)])
+            slot = slots[slot_of(slots, row + symbol)]
+            if slot.key == NONE:
+                child = child_for(tree, nodes[merger.reds[row // stride].node], symbol)
+                _open_edge(merger, nodes, row + symbol, child)
+            row, child = slot.target, signed(slot.edge)
+            count_step(tree, child, position)
+            position += 1
+        work += position - cursor.position + 8
+        if row == NONE:
+            blue, cursor.position = nodes[unsigned(child)], position
+            hasten(merger.queue, signed(blue.owner), -signed(blue.count))
+            if position < cursor.end:
+                wait_at(tree.cursors, blue, trace, trace)
+        trace = following
+    fold.first_waiting = trace
+    return work
+
+
+@inline
+def _fold_children(merger: _Merger, tree: MergedTree, fold: Any) -> None:
+    """Join the top fold's children to those of its destination. Those that meet their like make new folds."""
+    nodes, into, child = tree.nodes, signed(fold.into), signed(fold.child)
+    parent, before = nodes[unsigned(into)], signed(NONE)
+    merger.progress[0].n_folds -= 1
+    while child != NONE and _has_room(merger, tree):
+        node, following = nodes[unsigned(child)], signed(nodes[unsigned(child)].sibling)
+        before, at = seek(nodes, parent, signed(node.symbol), before)
+        if at != NONE and nodes[unsigned(at)].symbol == node.symbol:
+            like = nodes[unsigned(at)]
+            _push_fold(merger, signed(like.target), node)
+            absorb(tree, at, child)
+            if _is_red(parent) and like.target == at:
+                hasten(merger.queue, signed(like.owner), -signed(like.count))
+        else:
+            link(nodes, parent, before, child, at)
+            if _is_red(parent):
+                _open_edge(merger, nodes, parent.owner * merger.table.stride + node.symbol, child)
+        child = following
+    if child != NONE:
+        rest = merger.folds[unsigned(merger.progress[0].n_folds)]
+        rest.into, rest.child, rest.first_waiting = into, child, NONE
+        merger.progress[0].n_folds += 1

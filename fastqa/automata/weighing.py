@@ -1,0 +1,140 @@
+"""The evidence learner's test: how much the merged counts speak for joining a blue node to a red state."""
+
+from math import inf, log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from fastqa.automata.merged_tree import MergedTree, expand
+from fastqa.automata.records import Records, record, signed, unsigned
+from fastqa.core.arrays import NONE, Floats, Int64s
+from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.traces import Traces
+
+VETO = -inf
+NO_ROOM = inf  # the tree must grow before the test can end
+
+_PAIR = record(int32="red blue depth")
+_LOGS = np.log(np.arange(4096).clip(1))
+_PAST_ALL_SYMBOLS = 1 << 32
+
+
+class EvidenceSettings(NamedTuple):
+    """Evidence is in nats. A row is what one action led to at one pair of nodes."""
+
+    depth: int = 12  # how many steps ahead a test looks
+    thinning: float = 0.125  # under a blue node of n traces, skip nodes of fewer than this times √n
+    veto: float = 6.0  # a row that loses more log-likelihood than this forbids the merge; add to it...
+    veto_per_outcome: float = 1.5  # ...this for each outcome beyond two,
+    veto_growth: float = 0.5  # ...and this times ln(steps / 1,000), as more data bring more tests
+    veto_rarity: float = 0.0
+    gain: float = 1.0  # a row of n and m steps gains this times ln(1 + nm / (n + m))
+    floor: float = -3.0  # a blue node is promoted if no red state's gains less losses reach this
+    rewards: bool = True  # whether rewards and endings count as evidence
+
+
+class Scales(NamedTuple):
+    depth: int
+    thinning: float
+    veto: float
+    veto_per_outcome: float
+    veto_rarity: float
+    gain: float
+    observation_bits: int
+    logs: Floats  # of small counts
+    pairs: Records  # a circular queue
+    work: Int64s  # one number
+
+
+def make_scales(traces: Traces, settings: EvidenceSettings) -> Scales:
+    return Scales(
+        int(settings.depth),
+        float(settings.thinning),
+        settings.veto + settings.veto_growth * log(max(traces.n_steps / 1000, 1)),
+        float(settings.veto_per_outcome),
+        float(settings.veto_rarity),
+        float(settings.gain),
+        traces.observation_bits,
+        _LOGS,
+        np.empty(1 << len(traces).bit_length(), _PAIR),
+        np.zeros(1, np.int64),
+    )
+
+
+@lean_kernel
+def weigh(scales: Scales, tree: MergedTree, red: int, blue: int) -> float:
+    """The total evidence for a merge, VETO or NO_ROOM. The blue subtree is walked breadth first."""
+    nodes, pairs, bits = tree.nodes, scales.pairs, scales.observation_bits
+    fewest = scales.thinning * sqrt(nodes[blue].count)
+    log_root = _log(scales, signed(nodes[blue].count))
+    pairs[0].red, pairs[0].blue, pairs[0].depth = red, blue, 1
+    head, tail, total = 0, 1, 0.0
+    while head < tail:
+        pair = pairs[unsigned(head & (len(pairs) - 1))]
+        red, blue, depth = signed(pair.red), signed(pair.blue), pair.depth
+        head += 1
+        scales.work[0] += 16
+        for node in (blue, red):
+            if nodes[unsigned(node)].first_waiting != NONE and not expand(tree, node):
+                return NO_ROOM
+        at_red, at_blue = signed(nodes[unsigned(red)].child), signed(nodes[unsigned(blue)].child)
+        while at_red != NONE and at_blue != NONE:
+            action = _symbol(nodes, at_blue) >> bits
+            while _symbol(nodes, at_red) >> bits < action:
+                at_red = signed(nodes[unsigned(at_red)].sibling)
+            red_total, blue_total, outcomes, kept = 0, 0, 0, 0.0
+            while True:
+                red_symbol, blue_symbol = _symbol(nodes, at_red), _symbol(nodes, at_blue)
+                if min(red_symbol, blue_symbol) >> bits != action:
+                    break
+                left, right = nodes[unsigned(max(at_red, 0))], nodes[unsigned(max(at_blue, 0))]
+                in_red, in_blue = red_symbol <= blue_symbol, blue_symbol <= red_symbol
+                if tree.tallies.shape[1]:
+                    for mark in range(tree.tallies.shape[1]):
+                        red_count = signed(tree.tallies[unsigned(at_red), mark]) if in_red else 0
+                        blue_count = signed(tree.tallies[unsigned(at_blue), mark]) if in_blue else 0
+                        outcomes += red_count + blue_count > 0
+                        if red_count and blue_count:
+                            kept += _mixing(scales, red_count, blue_count)
+                else:
+                    outcomes += 1
+                    if in_red and in_blue:
+                        kept += _mixing(scales, signed(left.count), signed(right.count))
+                if in_red and in_blue and depth < scales.depth and right.count >= fewest:
+                    pair = pairs[unsigned(tail & (len(pairs) - 1))]
+                    pair.red, pair.blue, pair.depth = left.target, at_blue, depth + 1
+                    tail += 1
+                if in_red:
+                    red_total, at_red = red_total + left.count, signed(left.sibling)
+                if in_blue:
+                    blue_total, at_blue = blue_total + right.count, signed(right.sibling)
+            if red_total:
+                loss = _mixing(scales, red_total, blue_total) - kept
+                if loss > scales.veto + scales.veto_per_outcome * max(
+                    outcomes - 2, 0
+                ) + scales.veto_rarity * (log_root - _log(scales, blue_total)):
+                    return VETO
+                both = red_total + blue_total
+                gain = _log(scales, both + red_total * blue_total) - _log(scales, both)
+                total += scales.gain * gain * max(outcomes - 1, 2) / 2 - loss
+    return total
+
+
+@inline
+def _symbol(nodes: Records, node: int) -> int:
+    return _PAST_ALL_SYMBOLS if node == NONE else signed(nodes[unsigned(node)].symbol)
+
+
+@inline
+def _log(scales: Scales, count: int) -> float:
+    return scales.logs[unsigned(count)] if count < len(scales.logs) else log(count)
+
+
+@inline
+def _mixing(scales: Scales, left: int, right: int) -> float:
+    """The nats that it takes to tell which of two groups each of their members is from.
+
+    A merge loses this for the row's totals, less its sum over the row's outcomes.
+    """
+    both = left + right
+    return both * _log(scales, both) - left * _log(scales, left) - right * _log(scales, right)

@@ -1,0 +1,88 @@
+"""The evidence learner, recounting everything from the traces before each decision."""
+
+from collections import Counter, defaultdict
+from math import inf, log, sqrt
+
+
+def marks_of(traces, rewards, endings):
+    """Per trace and step: the reward's class among those of the same step, and the ending."""
+    seen = defaultdict(list)
+    for trace, paid in zip(traces, rewards, strict=True):
+        for step, reward in zip(trace[1:], paid, strict=True):
+            seen[step].append(reward)
+    limits = {step: (min(paid), sum(paid) / len(paid), max(paid)) for step, paid in seen.items()}
+
+    def reward_class(step, reward):
+        least, mean, greatest = limits[step]
+        return "least" if reward == least else "greatest" if reward == greatest else reward < mean
+
+    return [
+        [
+            (reward_class(trace[at + 1], reward), ending * (at == len(paid) - 1))
+            for at, reward in enumerate(paid)
+        ]
+        for trace, paid, ending in zip(traces, rewards, endings, strict=True)
+    ]
+
+
+def log_likelihood(counts):
+    return sum(count * log(count / counts.total()) for count in counts.values())
+
+
+class Tree:
+    """A node is `(red state, *items that lead on from it)`."""
+
+    def __init__(self, traces, marks, target):
+        self.target, self.count, self.rows = target, Counter(), defaultdict(lambda: defaultdict(Counter))
+        for trace, trace_marks in zip(traces, marks, strict=True):
+            self.count[-1, trace[0]] += 1
+            node = self.follow((-1,), trace[0])
+            for step, mark in zip(trace[1:], trace_marks, strict=True):
+                self.count[(*node, step)] += 1
+                self.rows[node][step[0]][step[1], mark] += 1
+                node = self.follow(node, step)
+
+    def follow(self, node, item):
+        child = (*node, item)
+        return (self.target[child],) if child in self.target else child
+
+    def evidence(self, red, blue, settings, veto, fewest, depth=1):
+        total = 0
+        for action in self.rows[red].keys() & self.rows[blue].keys():
+            left, right = self.rows[red][action], self.rows[blue][action]
+            loss = log_likelihood(left) + log_likelihood(right) - log_likelihood(left + right)
+            outcomes = len(left + right)
+            if loss > veto + settings.veto_per_outcome * max(outcomes - 2, 0):
+                return -inf
+            gain = log(1 + left.total() * right.total() / (left.total() + right.total()))
+            total += settings.gain * gain * max(1, (outcomes - 1) / 2) - loss
+            for observation in {o for o, _ in left} & {o for o, _ in right}:
+                child = (*blue, (action, observation))
+                if depth < settings.depth and self.count[child] >= fewest:
+                    total += self.evidence(
+                        self.follow(red, child[-1]), child, settings, veto, fewest, depth + 1
+                    )
+        return total
+
+
+def learn_evidence(traces, marks, settings, labelled=True):
+    """The edges `{(state, item): (target, count)}`; the edges of state -1 are the first observations."""
+    n_steps = sum(len(trace) - 1 for trace in traces)
+    veto = settings.veto + settings.veto_growth * log(max(n_steps / 1000, 1))
+    labels, target = [], {}
+    while True:
+        tree = Tree(traces, marks, target)
+        blues = [node for node in tree.count if len(node) == 2 and node not in target]
+        if not blues:
+            return {edge: (state, tree.count[edge]) for edge, state in target.items()}
+        blue = min(blues, key=lambda node: (-tree.count[node], node))
+        label = labelled and (blue[1] if blue[0] == -1 else blue[1][1])
+        fewest = settings.thinning * sqrt(tree.count[blue])
+        reds = [state for state in range(len(labels)) if labels[state] == label]
+        totals = {state: tree.evidence((state,), blue, settings, veto, fewest) for state in reds}
+        best = max(totals.values(), default=-inf)
+        if best >= settings.floor:
+            target[blue] = next(state for state in reds if totals[state] > best - 1e-6)
+        else:
+            target[blue] = len(labels)
+            labels.append(label)
