@@ -1,7 +1,8 @@
 """fastqa for Gymnasium. Importing this registers `fastqa/<name>-v0` for each built-in environment."""
 
 from fastqa.interop.gym_env import PomdpEnv, register_envs
+from fastqa.interop.gym_wrapper import ModelStateWrapper
 
-__all__ = ["PomdpEnv"]
+__all__ = ["ModelStateWrapper", "PomdpEnv"]
 
 register_envs()

@@ -1,6 +1,6 @@
 """Grid worlds: their description, and the POMDP that it compiles to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -63,8 +63,8 @@ class GridWorld(Pomdp):
         is_paid = moved & (places.reward[target] != 0) & (held & places.collects[target] == 0)
         reward = np.where(is_paid, places.reward[target], 0.0 - grid.step_penalty)
 
-        names = [f"r{row}c{column}" for row, column in places.cell.tolist()]
-        shown = [grid.observations.get((row, column)) for row, column in places.cell.tolist()]
+        names = [f"r{row}c{column}" for row, column in _as_cells(places.cell)]
+        shown = list(map(grid.observations.get, _as_cells(places.cell)))
         views = [
             (label or name) + suffix
             for suffix in ("", "_wall")
@@ -115,7 +115,7 @@ def _places(grid: Grid) -> _Places:
     tiles = np.pad(np.array([list(row) for row in grid.layout]), 1, constant_values=WALL)
     is_place = (tiles != WALL) & (tiles != DOOR)
     tile, cell = tiles[is_place], np.argwhere(is_place) - 1
-    cells = [(row, column) for row, column in cell.tolist()]
+    cells = list(_as_cells(cell))
     is_final = (tile == GOAL) | (tile == TRAP)
     reward = np.array([grid.rewards.get(at, 0.0) for at in cells], float)
     reward[tile == GOAL], reward[tile == TRAP] = grid.goal_reward, -grid.goal_reward
@@ -146,6 +146,10 @@ def _places(grid: Grid) -> _Places:
     )
 
 
+def _as_cells(coordinates: Int64s) -> Iterator[Cell]:
+    return zip(*coordinates.T.tolist(), strict=True)
+
+
 def _neighbours(tiles: NDArray[np.str_], is_place: NDArray[np.bool_]) -> Int64s:
     """Where each move leads, through any doors. A door with a wall behind it blocks the way."""
     position, place_at = np.flatnonzero(is_place), np.cumsum(is_place) - 1
@@ -161,14 +165,14 @@ def _neighbours(tiles: NDArray[np.str_], is_place: NDArray[np.bool_]) -> Int64s:
 
 def _reachable_codes(places: _Places) -> Int64s:
     n_places = len(places.tile)
-    neighbours, slips = places.neighbour.tolist(), places.slip.tolist()
+    neighbours, slips = places.neighbour.T.tolist(), places.slip.tolist()
     toggles, collects = places.toggles.tolist(), places.collects.tolist()
     directions = [np.flatnonzero(rule.any(axis=0)).tolist() for rule in places.slip_rules]
     found, waiting = {places.start}, [places.start]
     while waiting:
         flags, place = divmod(waiting.pop(), n_places)
         for direction in directions[0 if flags & _SLIPS_OFF else slips[place]]:
-            target = neighbours[place][direction]
+            target = neighbours[direction][place]
             code = ((flags ^ toggles[target]) | collects[target]) * n_places + target
             if target != place and code not in found:
                 found.add(code)

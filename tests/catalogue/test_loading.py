@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fastqa import InputError, Policy, evaluate, load_env
+from fastqa import InputError, Policy, evaluate, load_env, solve, write_pomdp
 from fastqa.catalogue.loading import ENVS, catalogue, paper_settings
 
 CLASSICS = {
@@ -79,7 +79,7 @@ def test_a_file_never_shadows_a_built_in_name(tmp_path, monkeypatch):
 
 def test_optimum_and_paper_settings_are_for_unmodified_environments():
     assert load_env("gravity", cap=100).optimum == 7
-    assert paper_settings(load_env("gravity"))["episodes"] == 20_000
+    assert paper_settings(load_env("gravity"))["training_episodes"] == 20_000
     assert "freeze_after" not in paper_settings(load_env("office"))
     for spec in ("gravity:cap=10", "tiger:discount=0.5", "aliased-maze:slip=0.1", "t-maze:cap=3"):
         assert (load_env(spec).optimum, paper_settings(load_env(spec))) == (None, {})
@@ -120,3 +120,18 @@ def test_loading_imports_no_heavy_library():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True, cwd=ENVS.parent
     )
     assert {"scipy.sparse", "scipy.linalg", "pyarrow", "gymnasium"}.isdisjoint(done.stdout.split())
+
+
+@pytest.mark.parametrize("spec", [*catalogue(), "t-maze:length=30", "aliased-maze:size=12,seed=4"])
+def test_the_stated_optimum_is_what_the_solver_finds(spec):
+    env = load_env(spec)
+    bounds = solve(env, tolerance=1e-7)
+    assert bounds.lower - 1e-7 <= env.optimum <= bounds.upper + 1e-7
+    assert bounds.gap < 0.01
+
+
+@pytest.mark.parametrize("spec", ["gravity", "hot-beverage", "t-maze:discount=0.9", "4x3"])
+def test_a_written_environment_has_the_same_optimum(tmp_path, spec):
+    env = load_env(spec)
+    write_pomdp(env, tmp_path / "a.pomdp")
+    assert solve(load_env(tmp_path / "a.pomdp")).lower == pytest.approx(solve(env).lower, rel=1e-3)
