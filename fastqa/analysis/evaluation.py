@@ -46,7 +46,9 @@ def evaluate(env: Pomdp, policy: Policy) -> Score:
     if not isinstance(policy, Policy):
         raise InputError(f"exact evaluation needs a Policy, such as run.policy, not {type(policy).__name__}")
     chain = product_chain(env, policy)
-    can_end = np.zeros(len(chain.end), np.bool_)
+    can_end = np.full(
+        len(chain.end), env.can_end and env.cap is not None
+    )  # under a cap, a safe guess will do
     if env.cap is None and env.can_end:
         sources = row_of_entries(chain.edge_start)
         _mark_can_end(chain, sources, np.empty_like(sources), np.full((2, len(can_end)), NONE), can_end)
@@ -106,11 +108,10 @@ def _propagate(
                 change += abs(moved[node] - mass[node])
                 mass[node], moved[node] = moved[node], 0.0
             holds[block], receives[block] = receives[block], False
-        if left < math.inf:
-            settled = left == 1 or change * left <= _TOLERANCE
-        else:
-            drift = change / (1 - discount)
-            settled = undecided <= _NEGLIGIBLE and weight * (drift if drift < 2 else 2.0) <= _TOLERANCE
+        drift = change * (left if left * (1 - discount) < 1 else 1 / (1 - discount))
+        value_settled = weight * (drift if drift < 2 else 2.0) <= _TOLERANCE
+        ends_settled = undecided <= _NEGLIGIBLE or change * left <= _TOLERANCE
+        settled = left == 1 or (value_settled and ends_settled)
         repeats = left if settled and left < math.inf else 1.0
         totals[_GOAL] += goal * repeats
         totals[_LENGTH] += alive * repeats

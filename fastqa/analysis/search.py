@@ -18,8 +18,8 @@ MAX_DEPTH = 100_000  # of a trial without a cap
 MAX_ENTRIES = 2**25  # of the envelope's beliefs, of its rows, and of the plans' edges
 
 _BATCH = 200_000  # outcomes in all the tables, times the steps between looks at the clock
-_FLOOR = 0.3  # a trial turns back where the gap is this share of that at the start
-_MARGIN = 1e-3  # a plan must close this share of the gap at the start
+_FLOOR = 0.15  # a trial turns back where the gap is this share of that at the start
+_MARGIN = 0.3  # a plan must gain this share of the gap at the start, spread over the steps of its trial
 _MEMORY = 30  # shelves widen when they cannot keep a plan for this many trials
 
 
@@ -76,16 +76,9 @@ class Search:
                 self.dynamics, self.envelope, self.plans, self.walk, depth, end, _FLOOR * self.gap
             )
         self.plans = lower_bound.make_room(self.plans, depth + 1)
+        margin = _MARGIN * self.gap / (depth + 1)
         for end in range(depth + 1, 0, -self.batch):
-            ascend(
-                self.dynamics,
-                self.envelope,
-                self.plans,
-                self.walk,
-                max(end - self.batch, 0),
-                end,
-                _MARGIN * self.gap,
-            )
+            ascend(self.dynamics, self.envelope, self.plans, self.walk, max(end - self.batch, 0), end, margin)
             if not self.has_time():
                 break
         if counters[SHORTEST_REST] < _MEMORY:

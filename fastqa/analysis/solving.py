@@ -114,8 +114,6 @@ def _search(
             while steps < round_end and search.gap > aim and has_time() and search.has_memory():
                 search.trial()
                 steps = search.steps
-            if not has_time():
-                return _tighter(_scored(env, search.policy(env), search.upper()), best)
     assert best is not None
     return best
 
