@@ -1,0 +1,134 @@
+"""Many seeded runs, on threads or on Dask, into a folder that can be resumed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fastqa.core.errors import InputError
+from fastqa.core.files import FilePath
+from fastqa.core.pomdp import Pomdp
+from fastqa.experiments.sweeps.batches import Task
+from fastqa.experiments.sweeps.configurations import configurations
+from fastqa.experiments.sweeps.dispatch import Dispatcher
+from fastqa.experiments.sweeps.spec import Spec, read_spec
+from fastqa.experiments.sweeps.store import Store, open_store
+from fastqa.experiments.sweeps.workers import Threads, Workers
+
+_SEEDS_AT_ONCE = 4096
+
+
+@dataclass
+class Tally:
+    """How far a sweep has got. The runs themselves are in `folder`; see `load_results`."""
+
+    folder: Path
+    total: int  # the distinct runs of the spec
+    shared: int  # more that it names, but that equal a run of another environment or variant
+    resumed: int = 0  # found in the folder
+    ran: int = 0  # done now, the failed ones included
+    failed: int = 0
+    first_error: str | None = None
+
+
+def sweep(
+    spec: FilePath | Mapping[str, Any],
+    out: FilePath,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+    progress: Callable[[Tally], object] | None = None,
+) -> Tally:
+    """Do those runs of `spec`, a TOML file or a dictionary, that have not yet succeeded in the folder `out`.
+
+    They go to `workers` threads (by default, one a core), or to Dask if you give the address of a
+    `scheduler` or a `client`. A run that fails is stored with its error, and counted in the result.
+    """
+    if sum(choice is not None for choice in (workers, scheduler, client)) > 1:
+        raise InputError("give only one of workers, scheduler and client")
+    checked = read_spec(spec)
+    is_first, n_shared = _survey(checked)
+    tally = Tally(Path(out), sum(is_first) * len(checked.seeds), n_shared * len(checked.seeds))
+    with ExitStack() as stack:
+        pool = _workers(stack, workers, scheduler, client)
+        try:
+            with open_store(out) as store:
+                _complete(lambda: _missing(checked, is_first, store), pool, store, tally, progress)
+        except OSError as error:
+            advice = "saved runs are kept, and the same command resumes the sweep"
+            raise OSError(
+                error.errno, f"cannot write to {out}: {error.strerror or error}; {advice}"
+            ) from error
+    return tally
+
+
+def _survey(spec: Spec) -> tuple[bytearray, int]:
+    """Check every configuration. Gives which are the first of their content, and how many have two names."""
+    is_first, n_shared = bytearray(), 0
+    names: dict[str, int] = {}
+    for configuration in configurations(spec):
+        name = hash((configuration.env.pomdp.name, configuration.variant))
+        is_first.append(configuration.id not in names)
+        n_shared += names.setdefault(configuration.id, name) != name
+    return is_first, n_shared
+
+
+def _workers(stack: ExitStack, count: int | None, scheduler: str | None, client: Any) -> Workers:
+    if scheduler is None and client is None:
+        return Threads(count)
+    from fastqa.experiments.sweeps.cluster import Cluster, connect
+
+    return Cluster(client if scheduler is None else stack.enter_context(connect(scheduler)))
+
+
+def _missing(spec: Spec, is_first: bytearray, store: Store) -> Iterator[Task]:
+    for configuration in compress(configurations(spec), is_first):
+        for first in range(0, len(spec.seeds), _SEEDS_AT_ONCE):
+            seeds = spec.seeds[first : first + _SEEDS_AT_ONCE]
+            ids = configuration.run_ids(seeds)
+            for seed, run_id, is_saved in zip(seeds, ids, store.has(ids).tolist(), strict=True):
+                if not is_saved:
+                    yield Task(configuration, seed, run_id)
+
+
+def _complete(
+    tasks: Callable[[], Iterator[Task]],
+    workers: Workers,
+    store: Store,
+    tally: Tally,
+    progress: Callable[[Tally], object] | None,
+) -> None:
+    examples: dict[str, Pomdp] = {}
+    tally.resumed = tally.total
+    for task in tasks():
+        tally.resumed -= 1
+        examples.setdefault(task.configuration.plan.agent, task.configuration.env.pomdp)
+    if not examples:
+        return
+    workers.warm_up(examples)
+
+    def save(rows: pa.Table) -> None:
+        store.add(rows)
+        errors = rows["error"].drop_null().to_pylist()
+        tally.ran += len(rows)
+        tally.failed += len(errors)
+        tally.first_error = tally.first_error or next(iter(errors), None)
+
+    def tick() -> None:
+        store.fold_if_due()
+        if progress:
+            progress(tally)
+
+    try:
+        tick()
+        Dispatcher(workers, tasks(), tally.total - tally.resumed).run(save, tick)
+    except BaseException:
+        with suppress(OSError):  # the journal keeps the runs
+            store.fold()
+        raise
+    store.fold()
