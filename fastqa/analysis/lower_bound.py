@@ -16,7 +16,15 @@ from scipy.sparse.csgraph import connected_components
 from fastqa.analysis.belief_update import Beliefs, Branches, Dynamics, branch, empty_branches, entries
 from fastqa.analysis.controllers import Expansion, controller_policy, spans
 from fastqa.analysis.growth import at_least
-from fastqa.analysis.value_iteration import MAX_VALUES, Horizon, Rows, ceiling, following, lower_values
+from fastqa.analysis.value_iteration import (
+    MAX_VALUES,
+    PATIENCE,
+    Horizon,
+    Rows,
+    ceiling,
+    following,
+    lower_values,
+)
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, offsets_of
 from fastqa.core.hashing import HashTable, look_up, make_table
 from fastqa.core.kernel import inline, lean_kernel
@@ -77,12 +85,11 @@ def make_plans(dynamics: Dynamics, horizon: Horizon, corners: Rows, has_time: Ca
     values = np.zeros((horizon.n_stages, len(states), n_actions + 1))
     for action in range(n_actions):
         first, end = (row[action::n_actions].copy() for row in (corners.first, corners.end))
-        rows = corners._replace(
-            n_actions=1, first=first, end=end, reward=corners.reward[action::n_actions].copy()
-        )
-        repeated = ceiling(horizon, n_states)
-        lower_values(rows, repeated, n_states, horizon.discount, has_time)
-        values[:, :, action] = repeated[:, states]
+        cost = -corners.reward[action::n_actions]  # lowering costs keeps the values true, if cut short
+        costs = ceiling(horizon._replace(step_reward=float(cost.max(initial=0)), last_reward=0), n_states)
+        rows = corners._replace(n_actions=1, first=first, end=end, reward=cost)
+        lower_values(rows, costs, n_states, horizon.discount, has_time, patience=PATIENCE)
+        values[:, :, action] = -costs[:, states]
     plan = np.broadcast_to(np.arange(n_actions + 1, dtype=np.int32), shape).copy()
     repeaters, no_edges = np.arange(n_actions, dtype=np.int32), np.zeros(0, np.int32)
     return Plans(
@@ -131,7 +138,7 @@ def make_room(plans: Plans, more_plans: int) -> Plans:
 def widen_shelves(plans: Plans) -> Plans:
     """Twice the places, if the limits allow."""
     values, plan, last_used, count = plans.shelves
-    if 2 * values.size > MAX_VALUES or 2 * (places := values.shape[2]) > len(plans.totals):
+    if 4 * values.size > MAX_VALUES or 2 * (places := values.shape[2]) > len(plans.totals):
         return plans
     values, plan, last_used = (at_least(array, 2 * places, axis=2) for array in (values, plan, last_used))
     return plans._replace(shelves=Shelves(values, plan, last_used, count))

@@ -51,9 +51,9 @@ def solve(env: Pomdp, seconds: float = SECONDS, tolerance: float = TOLERANCE) ->
     clock = _Clock(seconds)
     with event.install_listener("numba:compiler_lock", clock.compiling):
         dynamics = dynamics_of(check_pomdp(env))
-        horizon = horizon_of(env, dynamics.reward)
-        if horizon.n_stages * env.n_states * (env.n_actions + 1) > MAX_VALUES:
-            most = MAX_VALUES // (env.n_states * (env.n_actions + 1)) - 1
+        horizon = horizon_of(env)
+        if horizon.n_stages * env.n_states > MAX_VALUES:
+            most = MAX_VALUES // env.n_states - 1
             raise InputError(f"{env.name} is too large to solve: at its size the cap may be at most {most:,}")
         rounding = _ROUNDING * float(np.abs(dynamics.reward).max())
         n_beliefs = min(FINITE_BELIEFS + len(dynamics.arrival_state), MAX_VALUES // horizon.n_stages)
@@ -78,14 +78,21 @@ class _Clock:
 
 
 def _horizons(env: Pomdp, dynamics: Dynamics, horizon: Horizon, clock: _Clock) -> list[Horizon]:
-    """Where the cap hardly binds, a slight discount first stands in for it, so that stages share plans."""
-    if horizon.n_stages > 2 and env.can_end:
+    """The horizons to search in turn. A slight discount can stand in for a cap, so that stages share plans.
+
+    It is tried first where the cap hardly binds, and alone where plans for every stage would not fit.
+    """
+    stand_in = horizon._replace(n_stages=1, discount=min(horizon.discount, 1 - 0.5 / horizon.n_stages))
+    if horizon.n_stages <= 2:
+        return [horizon]
+    if horizon.n_stages * env.n_states * (env.n_actions + 1) > MAX_VALUES // 4:
+        return [stand_in]
+    if env.can_end:
         mdp = make_envelope(dynamics, horizon)
         settle(mdp, 0, lambda: clock.left() > 0)
         starts = env.tables.next_state[env.tables.row_start[-2] :]
         if np.allclose(mdp.values[0, starts], mdp.values[horizon.n_stages // 2, starts], TOLERANCE):
-            discount = min(horizon.discount, 1 - 0.5 / horizon.n_stages)
-            return [horizon._replace(n_stages=1, discount=discount), horizon]
+            return [stand_in, horizon]
     return [horizon]
 
 

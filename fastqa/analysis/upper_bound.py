@@ -15,6 +15,7 @@ from fastqa.analysis.growth import at_least
 from fastqa.analysis.interpolation import Mixture, Points, empty_mixture, interpolate, saving_of
 from fastqa.analysis.value_iteration import (
     FIRST_STAGE,
+    PATIENCE,
     Horizon,
     Rows,
     best_action,
@@ -91,7 +92,7 @@ def make_room(envelope: Envelope, more_points: int, more_entries: int, more_row_
 def settle(envelope: Envelope, precision: float, has_time: Callable[[], bool]) -> None:
     """Spread what the search has found to every point and stage."""
     count = int(envelope.known.size[0])
-    lower_values(envelope.rows, envelope.values, count, envelope.discount, has_time, precision)
+    lower_values(envelope.rows, envelope.values, count, envelope.discount, has_time, precision, PATIENCE)
     _note_savings(envelope.points, envelope.values[0], count)
 
 

@@ -4,18 +4,21 @@ Values are held as `[stage, node]`, where a stage counts the steps taken. Under 
 stage than steps, and the last is all zero. Without one, a single stage follows itself.
 """
 
+import sys
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from fastqa.core.arrays import Floats, Int32s, Int64s
+from fastqa.core.arrays import Floats, Int32s, Int64s, row_of_entries
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.pomdp import Pomdp
+from fastqa.core.traces import CONTINUES
 
 FIRST_STAGE = cast(int, np.int64(0))  # a literal 0 would compile each kernel it is passed to once more
-MAX_VALUES = 2**25  # stages times nodes
+MAX_VALUES = 2**26  # stages times nodes
 ROUNDING = 1e-14  # relative differences below this are noise
+PATIENCE = 150  # sweeps for values that need not be final: a discount near 1 could take all the time
 
 _OUT_OF_SIGHT = 1e-15  # a cap whose discount is below this changes no value
 _BATCH = 20_000_000  # entries visited between looks at the clock and at Ctrl-C
@@ -24,7 +27,8 @@ _BATCH = 20_000_000  # entries visited between looks at the clock and at Ctrl-C
 class Horizon(NamedTuple):
     n_stages: int
     discount: float
-    best_reward: float  # of any step, or 0 if that is more
+    step_reward: float  # the most that a step is expected to pay by going on; at least 0
+    last_reward: float  # the most that ending an episode pays; at least 0
 
 
 class Rows(NamedTuple):
@@ -38,17 +42,21 @@ class Rows(NamedTuple):
     probability: Floats
 
 
-def horizon_of(env: Pomdp, rewards: Floats) -> Horizon:
+def horizon_of(env: Pomdp) -> Horizon:
+    tables, ends = env.tables, env.tables.ending != CONTINUES
     n_stages = env.cap + 1 if env.cap and env.discount**env.cap > _OUT_OF_SIGHT else 1
-    return Horizon(n_stages, env.discount, float(rewards.max(initial=0)))
+    going_on = np.bincount(row_of_entries(tables.row_start), tables.probability * tables.reward * ~ends)
+    return Horizon(n_stages, env.discount, float(going_on.max()), float(tables.reward[ends].max(initial=0)))
 
 
 def ceiling(horizon: Horizon, n_nodes: int) -> Floats:
-    """The values if every step paid the most that any does."""
+    """Values that no policy can exceed."""
     if horizon.n_stages == 1:
-        return np.full((1, n_nodes), horizon.best_reward / (1 - horizon.discount))
-    weights = np.append(0, np.cumsum(horizon.discount ** np.arange(horizon.n_stages - 1.0)))
-    return np.repeat(horizon.best_reward * weights[::-1, None], n_nodes, axis=1)
+        return np.full((1, n_nodes), horizon.step_reward / (1 - horizon.discount) + horizon.last_reward)
+    weights = np.cumsum(horizon.discount ** np.arange(horizon.n_stages - 1.0))[::-1]
+    return np.repeat(
+        np.append(horizon.step_reward * weights + horizon.last_reward, 0)[:, None], n_nodes, axis=1
+    )
 
 
 def lower_values(
@@ -58,8 +66,12 @@ def lower_values(
     discount: float,
     has_time: Callable[[], bool],
     precision: float = 0,
+    patience: int = sys.maxsize,
 ) -> None:
-    """Lower `values` towards the optimal ones, until they are within about `precision` or time is up."""
+    """Lower `values` towards the optimal ones, until they are within about `precision` or time is up.
+
+    Without a cap, it also stops with the batch that makes `patience` sweeps.
+    """
     batch = 1 + _BATCH // (len(rows.target) + len(rows.first) + 1)
     if len(values) > 1:
         for stage in range(len(values) - 2, -1, -batch):
@@ -68,8 +80,9 @@ def lower_values(
                 return
     else:
         settled = (1 - discount) * max(precision, ROUNDING * np.abs(rows.reward).max())
-        while not _sweep(rows, values, n_nodes, discount, 0, batch, settled) and has_time():
-            pass
+        for _ in range(0, patience, batch):
+            if _sweep(rows, values, n_nodes, discount, 0, batch, settled) or not has_time():
+                return
 
 
 @inline
