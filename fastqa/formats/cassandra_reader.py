@@ -46,6 +46,7 @@ def read_pomdp(path: FilePath) -> dict[str, Any]:
         return _table(tokens, statements.select(statements.keyword == KEYWORDS.index(keyword)), axes, header)
 
     moving, showing = table("T", actions, states, states), table("O", actions, states, observations)
+    _check_size(path, max(moving[0].count_nonzero(), showing[0].count_nonzero()))
     rewards, _ = table("R", actions, states, states, observations)
     moves, shows = _distributions(tokens, header, "T", *moving), _distributions(tokens, header, "O", *showing)
 
@@ -156,7 +157,6 @@ def _check_lengths(tokens: Tokens, data: Int64s, end: Int64s, expected: Int64s) 
 def _distributions(
     tokens: Tokens, header: Header, keyword: str, table: WildcardTable, position: Int64s
 ) -> _Rows:
-    _check_size(tokens.path, table.count_nonzero())
     (action, state, column), probability, assignment = table.nonzero()
     row = action * header.states.size + state
     wrong: list[int] = []

@@ -227,6 +227,7 @@ def test_lines_are_counted_through_a_long_file(load):
         (2, 10**5, 10**6, "too many"),
         (10**5, 1, 2, "10,000,000,000 nonzero probabilities pass the limit"),
         (100, 10, 10**5, "nonzero probabilities pass the limit"),
+        (2000, 4, 10**5, "nonzero probabilities pass the limit"),
     ],
 )
 def test_absurd_sizes_are_refused_in_little_memory(load, states, actions, observations, message):
