@@ -15,9 +15,10 @@ from fastqa.core.distributions import ROW_TOLERANCE
 from fastqa.core.errors import InputError, check_choice, file_error
 from fastqa.core.files import FilePath
 from fastqa.core.labelled_mdp import LabelledMdp
-from fastqa.core.labels import Labels, label_order, labels_from_json, observation_bits
+from fastqa.core.labels import Labels, labels_from_json, observation_bits
 from fastqa.core.traces import MODEL_TYPES
 from fastqa.formats.dot_syntax import Statement, read_statements
+from fastqa.formats.trace_codes import code_labels
 
 VERSION = 1
 START = "__start0"  # points at the initial state; our own files keep their notes in its attributes
@@ -145,7 +146,7 @@ def _read_note(path: FilePath, drawing: _Drawing, statement: Statement) -> None:
     try:
         (label,) = labels_from_json([json.loads(unquote(note["means"]))])
         hash(label)
-        drawing.exact[note["kind"], note["text"]] = label
+        drawing.exact[note["kind"], unquote(note["text"])] = label
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise file_error(path, "this note on a label is damaged", statement.line) from error
 
@@ -192,7 +193,4 @@ def _normalise(path: FilePath, edges: list[_Edge], row: Int64s, given: list[floa
 
 
 def _encode(drawing: _Drawing, kind: str, texts: Iterable[str]) -> tuple[Labels, Int32s]:
-    given = [drawing.exact.get((kind, text), text) for text in texts]
-    labels = tuple(sorted(set(given), key=label_order))
-    index_of = {label: index for index, label in enumerate(labels)}
-    return labels, np.array([index_of[label] for label in given], np.int32)
+    return code_labels([drawing.exact.get((kind, text), text) for text in texts])

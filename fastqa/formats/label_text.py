@@ -1,6 +1,10 @@
-"""Names for labels in formats that cannot spell every label."""
+"""Labels as text, for formats that cannot spell every label."""
 
 from collections.abc import Callable, Hashable, Sequence
+
+from fastqa.core.errors import InputError
+
+NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8"
 
 
 def distinct_texts(labels: Sequence[Hashable], spell: Callable[[str], str] = str) -> list[str]:
@@ -19,3 +23,15 @@ def distinct_texts(labels: Sequence[Hashable], spell: Callable[[str], str] = str
             texts[index] = f"{text}_{claims[text]}"
             taken.add(texts[index])
     return texts
+
+
+def exact_texts(kind: str, labels: Sequence[Hashable]) -> list[str]:
+    """Each label as text, for a file that holds nothing else."""
+    texts = [str(label) for label in labels]
+    if len(set(texts)) < len(texts):
+        raise InputError(f"two {kind} would be the same as text; a .parquet file keeps them apart")
+    return texts
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'

@@ -1,6 +1,7 @@
-"""The last stage of every trace reader: from codes in order of appearance to symbols of sorted labels."""
+"""What trace readers and writers share: from codes to symbols of sorted labels, and batches of traces."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from fastqa.core.labels import Labels, label_order, make_labels, observation_bit
 from fastqa.core.traces import Traces
 
 _CHUNK = 1 << 16  # NumPy widens indices to 64 bits; a chunk of them stays in the cache
+_ITEMS_A_BATCH = 1 << 20
 
 
 class Coded(NamedTuple):
@@ -28,6 +30,9 @@ class Coded(NamedTuple):
             used[self.codes[chunk].astype(np.intp)] = True
         return np.flatnonzero(used).tolist()
 
+    def distinct(self) -> set[Hashable]:
+        return {self.labels[code] for code in self.used()}
+
 
 def build_traces(
     initial: Coded | None,
@@ -38,8 +43,8 @@ def build_traces(
     endings: Int8s | None = None,
 ) -> Traces:
     """A Markov chain's traces have no `actions`, and a stochastic Mealy machine's no `initial`."""
-    observation_labels, ranks = _sort_labels("observations", observations, *([initial] if initial else []))
-    action_labels, action_ranks = _sort_labels("actions", actions) if actions else ((None,), [])
+    observation_labels, ranks = _sort_labels(observations, *([initial] if initial else []))
+    action_labels, action_ranks = _sort_labels(actions) if actions else ((None,), [])
     bits = observation_bits(len(action_labels), len(observation_labels))
     symbols = np.empty(len(observations.codes), np.int32)
     for chunk in _chunks(len(symbols)):
@@ -51,19 +56,44 @@ def build_traces(
     return Traces(kind, action_labels, observation_labels, first, offsets, symbols, rewards, endings)
 
 
-def _sort_labels(kind: str, *columns: Coded) -> tuple[Labels, list[Int32s]]:
+def trace_batches(traces: Traces) -> Iterator[tuple[int, Traces]]:
+    """Runs of whole traces, of about a million steps, each with the index of its first."""
+    items_before = traces.offsets + np.arange(len(traces) + 1)
+    first = 0
+    while first < len(traces):
+        end = min(int(np.searchsorted(items_before, items_before[first] + _ITEMS_A_BATCH)), len(traces))
+        steps = slice(traces.offsets[first], traces.offsets[end])
+        batch = replace(
+            traces,
+            initial=traces.initial[first:end],
+            offsets=traces.offsets[first : end + 1] - steps.start,
+            symbols=traces.symbols[steps],
+            rewards=None if traces.rewards is None else traces.rewards[steps],
+            endings=None if traces.endings is None else traces.endings[first:end],
+        )
+        yield first, batch
+        first = end
+
+
+def code_labels(given: Sequence[Hashable]) -> tuple[Labels, Int32s]:
+    """The distinct labels, sorted, and the index among them of each one given."""
+    distinct = dict.fromkeys(given)
+    if any(label != label for label in distinct):
+        raise InputError("NaN cannot be a label")
+    labels = tuple(sorted(make_labels("labels", distinct), key=label_order))
+    index_of = {label: index for index, label in enumerate(labels)}
+    return labels, np.array([index_of[label] for label in given], np.int32)
+
+
+def _sort_labels(*columns: Coded) -> tuple[Labels, list[Int32s]]:
     """The labels in use, sorted, and for each column the rank of each code."""
     used = [column.used() for column in columns]
-    given = [[column.labels[code] for code in codes] for column, codes in zip(columns, used, strict=True)]
-    distinct = dict.fromkeys(label for labels in given for label in labels)
-    if any(label != label for label in distinct):
-        raise InputError(f"one of the {kind} is NaN, which cannot be a label")
-    ordered = tuple(sorted(make_labels(kind, distinct), key=label_order))
-    rank_of = {label: rank for rank, label in enumerate(ordered)}
+    given = [column.labels[code] for column, codes in zip(columns, used, strict=True) for code in codes]
+    labels, indices = code_labels(given)
     ranks = [np.zeros(len(column.labels), np.int32) for column in columns]
-    for rank, codes, labels in zip(ranks, used, given, strict=True):
-        rank[codes] = [rank_of[label] for label in labels]
-    return ordered, ranks
+    for rank, codes in zip(ranks, used, strict=True):
+        rank[codes], indices = indices[: len(codes)], indices[len(codes) :]
+    return labels, ranks
 
 
 def _chunks(length: int) -> Iterator[slice]:

@@ -31,6 +31,10 @@ def as_traces(data: Any, type: str | None = None) -> Traces:
     if isinstance(data, np.ndarray) and data.dtype.kind in "biufU" and data.size:
         if data.ndim == 3 and data.shape[2] == 2 and type in (None, "smm"):
             data, type = data.reshape(len(data), -1), "smm"
+        if data.ndim == 2 and type is None:
+            raise InputError(
+                "an array's rows may be chains, or alternate actions and observations: give their type"
+            )
         rows = _array_rows(data) if data.ndim == 2 else _list_rows(data.tolist(), type)
     else:
         rows = _list_rows(data, type)

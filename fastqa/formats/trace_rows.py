@@ -39,7 +39,7 @@ class Rows(NamedTuple):
 
     def alternate(self) -> bool:
         """Whether odd and even places hold different labels, as they do when actions are among them."""
-        first, odd, even = ({part.labels[code] for code in part.used()} for part in self.sample_by_place())
+        first, odd, even = (part.distinct() for part in self.sample_by_place())
         return odd.isdisjoint(first | even)
 
 

@@ -1,21 +1,165 @@
 """The labelled MDP as users hold it."""
 
+from collections.abc import Hashable
 from dataclasses import fields
-from pathlib import Path
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from fastqa.core.errors import InputError, check_choice, check_integer, unknown_name
 from fastqa.core.files import FilePath
 from fastqa.core.labelled_mdp import LabelledMdp
-from fastqa.formats.dot_reader import read_dot
-from fastqa.formats.model_archive import read_model_archive, write_model_archive
+from fastqa.core.labels import Labels
+from fastqa.core.traces import Traces
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_TYPE_NAMES = {"mdp": "MDP", "mc": "Markov chain", "smm": "stochastic Mealy machine"}
+_LABELS_SHOWN = 8
 
 
 class Model(LabelledMdp):
-    """An MDP, Markov chain or stochastic Mealy machine in which a trace leads to one state."""
+    """An MDP, Markov chain or stochastic Mealy machine in which a trace leads to one state.
+
+    States are indices; actions and observations are labels. A Markov chain's only action is None.
+    """
+
+    @classmethod
+    def of(cls, mdp: LabelledMdp) -> "Model":
+        return cls(*(getattr(mdp, field.name) for field in fields(LabelledMdp)))
+
+    def start(self, observation: Hashable = None) -> int | None:
+        """The initial state that shows `observation`, or None. Leave it out if there is just one."""
+        if self.type == "smm" or (observation is None and len(self.initial_states) == 1):
+            return int(self.initial_states[0])
+        if observation is None and None not in self.observations:
+            raise InputError("this model has several initial states: give the first observation")
+        return next((int(state) for state in self.initial_states if self.label(state) == observation), None)
+
+    def label(self, state: int) -> Any:
+        """What a state shows; None in a stochastic Mealy machine."""
+        return None if self.type == "smm" else self.observations[self.state_label[self._state(state)]]
+
+    def predict(self, state: int, action: Hashable = None) -> dict[Any, float]:
+        """The probability of each next observation. It is empty if the state lacks the action."""
+        return {
+            self.observations[self.edge_observation[edge]]: float(self.edge_probability[edge])
+            for edge in self._edges(state, action)
+        }
+
+    def step(self, state: int, action: Hashable, observation: Hashable) -> int | None:
+        """The state after `action` has shown `observation`, or None if the model has no such step."""
+        for edge in self._edges(state, action):
+            if self.observations[self.edge_observation[edge]] == observation:
+                return int(self.edge_target[edge])
+        return None
+
+    def draw(self, state: int, action: Hashable, rng: np.random.Generator) -> tuple[Any, int]:
+        """One random step: the observation, and the next state."""
+        if not (edges := self._edges(state, action)):
+            raise InputError(f"state {state} has no step with the action {action!r}")
+        edge = edges[rng.choice(len(edges), p=self.edge_probability[edges.start : edges.stop])]
+        return self.observations[self.edge_observation[edge]], int(self.edge_target[edge])
+
+    def sample(self, episodes: int, length: int | tuple[int, int] = (10, 50), seed: int = 0) -> Traces:
+        """Traces of random actions, among those that each state has."""
+        from fastqa.models.sampling import sample
+
+        return sample(self, episodes, length, seed)
+
+    def log_likelihood(self, traces: Any, unseen: float | str = 0.0) -> float:
+        """The natural log of the probability of all observations, first ones included, given the actions.
+
+        A step that the model lacks has the probability `unseen`: by default 0, which makes the result
+        -inf. With "smooth", each row of counts gets one more count, spread like the pooled counts of all
+        states with its label. After such a step, the walk resumes at the busiest state with the label seen.
+        """
+        from fastqa.formats.trace_lists import as_traces
+        from fastqa.models.likelihood import log_likelihood
+
+        return log_likelihood(self, as_traces(traces, self.type), unseen)
+
+    def log_loss(self, traces: Any, unseen: float | str = 0.0) -> float:
+        """Minus the `log_likelihood`, in nats a step."""
+        from fastqa.formats.trace_lists import as_traces
+
+        scored = as_traces(traces, self.type)
+        return -self.log_likelihood(scored, unseen) / max(scored.n_steps, 1)
+
+    def transition_matrix(self, action: Hashable = None) -> "csr_array":
+        """`[state, next state]` probabilities under an action. States that lack it have a row of zeros."""
+        from scipy.sparse import csr_array
+
+        kept = self.edge_action == self._action(action)
+        entries = (self.edge_probability[kept], (self.edge_source[kept], self.edge_target[kept]))
+        return csr_array(entries, shape=(self.n_states, self.n_states))
+
+    def reachability(self, *observations: Hashable, policy: str = "max", steps: int | None = None) -> float:
+        """The probability of seeing one of `observations`, ever or within `steps`.
+
+        `policy` is the best one (max), the worst (min), or uniform over each state's actions.
+        """
+        from fastqa.models.reachability import POLICIES, reachability
+
+        if not observations:
+            raise InputError("name at least one observation to reach")
+        for observation in observations:
+            if observation not in self.observations:
+                raise unknown_name("observation", observation, map(str, self.observations))
+        is_target = np.array([label in observations for label in self.observations])
+        limit = None if steps is None else check_integer("steps", steps)
+        return reachability(self, is_target, check_choice("policy", policy, POLICIES), limit)
 
     def save(self, path: FilePath) -> None:
-        write_model_archive(self, path)
+        """Write `.npz` (lossless), `.dot`, `.prism`, or an `.svg` picture, by the suffix of `path`."""
+        from fastqa.formats.model_files import writer_for
+
+        writer_for(path)(self, path)
+
+    def __repr__(self) -> str:
+        return f"<Model: {self._headline()}>"
+
+    def __str__(self) -> str:
+        lines = [self._headline()]
+        if self.type != "mc":
+            lines.append(f"  actions ({len(self.actions):,}): {_listed(self.actions)}")
+        lines.append(f"  observations ({len(self.observations):,}): {_listed(self.observations)}")
+        if self.type != "smm":
+            shown = tuple(self.observations[label] for label in self.state_label[self.initial_states])
+            lines.append(f"  starts with: {_listed(shown)}")
+        return "\n".join(lines)
+
+    def _headline(self) -> str:
+        learned = "" if self.edge_count is None else f", from {self.edge_count.sum():,} steps"
+        return f"{_TYPE_NAMES[self.type]} with {self.n_states:,} states and {self.n_edges:,} edges{learned}"
+
+    @cached_property
+    def _action_index(self) -> dict[Hashable, int]:
+        return {label: index for index, label in enumerate(self.actions)}
+
+    def _action(self, action: Hashable) -> int:
+        if action not in self._action_index:
+            raise unknown_name("action", action, map(str, self.actions))
+        return self._action_index[action]
+
+    def _state(self, state: int) -> int:
+        return check_integer("state", state, 0, self.n_states - 1)
+
+    def _edges(self, state: int, action: Hashable) -> range:
+        state, index = self._state(state), self._action(action)
+        first, end = self.edge_start[state : state + 2]
+        return range(*first + self.edge_action[first:end].searchsorted((index, index + 1)))
 
 
 def load_model(path: FilePath, type: str | None = None) -> Model:
-    mdp = read_model_archive(path) if Path(path).suffix.lower() == ".npz" else read_dot(path, type)
-    return Model(*(getattr(mdp, field.name) for field in fields(LabelledMdp)))
+    """A model from `.npz` or DOT. The edge labels of a DOT file tell its `type`, unless it is given."""
+    from fastqa.formats.model_files import read_model
+
+    return Model.of(read_model(path, type))
+
+
+def _listed(labels: Labels) -> str:
+    more = ", ..." if len(labels) > _LABELS_SHOWN else ""
+    return ", ".join(f"{label!r:.60}" for label in labels[:_LABELS_SHOWN]) + more

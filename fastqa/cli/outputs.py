@@ -1,0 +1,10 @@
+"""A check on output files, made before the work."""
+
+from pathlib import Path
+
+from fastqa.core.errors import file_error
+
+
+def check_output(output: str, source: str) -> None:
+    if Path(output).exists() and Path(source).exists() and Path(output).samefile(source):
+        raise file_error(output, "this is the input, and would be overwritten; choose another name")

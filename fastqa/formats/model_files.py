@@ -1,0 +1,39 @@
+"""Reading and writing a model in the format that a file's suffix names."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from fastqa.core.errors import file_error
+from fastqa.core.files import FilePath
+from fastqa.core.labelled_mdp import LabelledMdp
+from fastqa.formats.dot_reader import read_dot
+from fastqa.formats.dot_writer import write_dot
+from fastqa.formats.model_archive import read_model_archive, write_model_archive
+from fastqa.formats.model_picture import write_picture
+from fastqa.formats.prism import write_prism
+
+Writer = Callable[[LabelledMdp, FilePath], None]
+
+DOT_SUFFIXES = (".dot", ".gv")
+WRITERS: dict[str, Writer] = {
+    **dict.fromkeys(DOT_SUFFIXES, write_dot),
+    ".npz": write_model_archive,
+    ".prism": write_prism,
+    ".svg": write_picture,
+}
+
+
+def writer_for(path: FilePath) -> Writer:
+    if (suffix := Path(path).suffix.lower()) not in WRITERS:
+        raise file_error(path, f"a model's file name must end in one of {', '.join(WRITERS)}")
+    return WRITERS[suffix]
+
+
+def read_model(path: FilePath, type: str | None = None) -> LabelledMdp:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".npz", *DOT_SUFFIXES):
+        raise file_error(path, "models load from .npz and .dot files")
+    mdp = read_model_archive(path) if suffix == ".npz" else read_dot(path, type)
+    if type not in (None, mdp.type):
+        raise file_error(path, f"this model's type is {mdp.type}, not {type}")
+    return mdp
