@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-_OPTIONS = {
+OPTIONS = {
     "cap": click.option("--cap", "--horizon", "cap", type=int, help="Cut episodes after this many steps."),
     "discount": click.option("--discount", type=float, help="The environment's discount on rewards."),
     "goal_reward": click.option("--goal-reward", type=float, help="Grid worlds: the reward at a goal."),
@@ -26,10 +26,10 @@ def env_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_env(*arguments: Any, env: str, **values: Any) -> Any:
         from fastqa.catalogue.loading import load_env
 
-        options = {key: values.pop(key) for key in _OPTIONS}
+        options = {key: values.pop(key) for key in OPTIONS}
         return command(*arguments, env=load_env(env, **options), **values)
 
     decorated: Callable[..., Any] = with_env
-    for option in reversed(_OPTIONS.values()):
+    for option in reversed(OPTIONS.values()):
         decorated = option(decorated)
     return click.argument("env")(decorated)

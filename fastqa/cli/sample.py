@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from fastqa.catalogue.loading import load_env
-from fastqa.cli.env_options import _OPTIONS
+from fastqa.cli.env_options import OPTIONS
 from fastqa.cli.outputs import check_output
 from fastqa.core.errors import InputError
 from fastqa.core.labelled_mdp import LabelledMdp
@@ -46,7 +46,7 @@ def command(env: str, episodes: int, length: str, seed: int, out: str, **options
         click.echo("Lines hold no rewards or endings; a .csv, .tsv or .parquet file would keep them.")
 
 
-for add_option in _OPTIONS.values():
+for add_option in OPTIONS.values():
     add_option(command)
 
 
