@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
@@ -83,11 +84,11 @@ def open_store(folder: FilePath) -> Iterator[Store]:
         yield Store(path)
 
 
-def read_saved(folder: FilePath, name: str) -> pa.Table:
-    """One of the two tables, with the journal's runs too. This is safe while a sweep is writing."""
+def read_saved(folder: FilePath, name: str, ids: pa.ChunkedArray | None = None) -> pa.Table:
+    """One of the two tables, or its rows of these `ids`, journal included. A sweep may be writing."""
     path, journal = Path(folder, name), list(read_journal(Path(folder, JOURNAL_FILE)))
-    schema = _widened(_FILES[name][0], path)
-    return _joined(schema, _merged(path, _all_keys(journal), journal))
+    table = _joined(_widened(_FILES[name][0], path), _merged(path, _all_keys(journal), journal))
+    return table if ids is None else table.filter(pc.is_in(table["id"], ids))
 
 
 def _merged(path: Path, keys: Keys, journal: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -1,0 +1,1 @@
+"""Figures. Users import them from `fastqa.figures`."""

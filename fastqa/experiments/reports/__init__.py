@@ -1,0 +1,1 @@
+"""Reading a sweep back: its results, their statistics, and the comparison table."""

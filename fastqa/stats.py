@@ -1,0 +1,18 @@
+"""Statistics over seeds, for plain arrays and for a sweep's results."""
+
+from fastqa.experiments.reports.comparison import compare, solved, steps_to_solve
+from fastqa.experiments.reports.results import load_results
+from fastqa.experiments.reports.statistics import iqm, iqm_interval, median_steps, success_rate
+from fastqa.experiments.reports.table import format_table
+
+__all__ = [
+    "compare",
+    "format_table",
+    "iqm",
+    "iqm_interval",
+    "load_results",
+    "median_steps",
+    "solved",
+    "steps_to_solve",
+    "success_rate",
+]
