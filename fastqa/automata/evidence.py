@@ -45,7 +45,6 @@ class _Merger(NamedTuple):
     reds: Records  # per state
     newest_red: Int32s  # per label
     label_mask: int
-    floor: float
     folds: Records  # a stack
 
 
@@ -61,7 +60,6 @@ def learn_evidence(traces: Traces, settings: EvidenceSettings = EvidenceSettings
         np.empty(room + 1, _RED),
         np.full(label_mask(traces) + 1, NONE, np.int32),
         label_mask(traces),
-        float(settings.floor),
         np.empty(len(traces) + 1, _FOLD),
     )
     _begin(merger, tree, traces.initial)
@@ -127,7 +125,7 @@ def _has_room(merger: _Merger, tree: MergedTree) -> bool:
 def _resolve(merger: _Merger, tree: MergedTree, scales: Scales, blue: int) -> int:
     """The red node with the best evidence (the oldest of equals), a new one, or NONE for lack of room."""
     label = tree.nodes[blue].symbol & merger.label_mask
-    best, best_total = NONE, merger.floor
+    best, best_total = NONE, scales.settings.floor
     state = merger.newest_red[label]
     while state != NONE:
         total = weigh(scales, tree, signed(merger.reds[state].node), blue)

@@ -14,7 +14,7 @@ from fastqa.core.traces import Traces
 VETO = -inf
 NO_ROOM = inf  # the tree must grow before the test can end
 
-_PAIR = record(int32="red blue depth")
+_PAIR = record(float64="weight", int32="red blue depth")
 _LOGS = np.log(np.arange(4096).clip(1))
 _PAST_ALL_SYMBOLS = 1 << 32
 
@@ -23,23 +23,24 @@ class EvidenceSettings(NamedTuple):
     """Evidence is in nats. A row is what one action led to at one pair of nodes."""
 
     depth: int = 12  # how many steps ahead a test looks
-    thinning: float = 0.125  # under a blue node of n traces, skip nodes of fewer than this times √n
-    veto: float = 6.0  # a row that loses more log-likelihood than this forbids the merge; add to it...
-    veto_per_outcome: float = 1.5  # ...this for each outcome beyond two,
-    veto_growth: float = 0.5  # ...and this times ln(steps / 1,000), as more data bring more tests
-    veto_rarity: float = 0.0
-    gain: float = 1.0  # a row of n and m steps gains this times ln(1 + nm / (n + m))
-    floor: float = -3.0  # a blue node is promoted if no red state's gains less losses reach this
+    thinning: float = 0.1  # under a blue node of n traces, skip nodes of fewer than this times √n
+    # A row that loses more log-likelihood than the sum of these forbids the merge.
+    veto: float = 6.0
+    veto_overlap: float = 3.0  # if its two sides have an outcome in common
+    veto_per_outcome: float = 1.5  # for each outcome beyond two
+    veto_growth: float = 0.85  # times ln(steps / 20,000), since more data bring more tests
+    # A row of n and m steps gains ln(1 + nm / (n + m)) times the sum of these.
+    gain: float = 0.6
+    gain_per_outcome: float = 0.3  # for each outcome beyond one
+    allowance: float = 0.1  # of loss, forgiven for each outcome beyond one
+    decay: float = 0.9  # each step ahead multiplies gains and losses by this
+    floor: float = -2.5  # a blue node is promoted if no red state's gains less losses reach this
     rewards: bool = True  # whether rewards and endings count as evidence
 
 
 class Scales(NamedTuple):
-    depth: int
-    thinning: float
-    veto: float
-    veto_per_outcome: float
-    veto_rarity: float
-    gain: float
+    settings: EvidenceSettings
+    veto: float  # with its growth
     observation_bits: int
     logs: Floats  # of small counts
     pairs: Records  # a circular queue
@@ -47,13 +48,10 @@ class Scales(NamedTuple):
 
 
 def make_scales(traces: Traces, settings: EvidenceSettings) -> Scales:
+    kinds = EvidenceSettings.__annotations__.values()  # another type of number would compile again
     return Scales(
-        int(settings.depth),
-        float(settings.thinning),
-        settings.veto + settings.veto_growth * log(max(traces.n_steps / 1000, 1)),
-        float(settings.veto_per_outcome),
-        float(settings.veto_rarity),
-        float(settings.gain),
+        EvidenceSettings(*(kind(value) for kind, value in zip(kinds, settings, strict=True))),
+        settings.veto + settings.veto_growth * log(max(traces.n_steps / 20_000, 1)),
         traces.observation_bits,
         _LOGS,
         np.empty(1 << len(traces).bit_length(), _PAIR),
@@ -65,13 +63,12 @@ def make_scales(traces: Traces, settings: EvidenceSettings) -> Scales:
 def weigh(scales: Scales, tree: MergedTree, red: int, blue: int) -> float:
     """The total evidence for a merge, VETO or NO_ROOM. The blue subtree is walked breadth first."""
     nodes, pairs, bits = tree.nodes, scales.pairs, scales.observation_bits
-    fewest = scales.thinning * sqrt(nodes[blue].count)
-    log_root = _log(scales, signed(nodes[blue].count))
-    pairs[0].red, pairs[0].blue, pairs[0].depth = red, blue, 1
+    fewest = scales.settings.thinning * sqrt(nodes[blue].count)
+    pairs[0].red, pairs[0].blue, pairs[0].depth, pairs[0].weight = red, blue, 1, 1.0
     head, tail, total = 0, 1, 0.0
     while head < tail:
         pair = pairs[unsigned(head & (len(pairs) - 1))]
-        red, blue, depth = signed(pair.red), signed(pair.blue), pair.depth
+        red, blue, depth, weight = signed(pair.red), signed(pair.blue), pair.depth, pair.weight
         head += 1
         scales.work[0] += 16
         for node in (blue, red):
@@ -100,24 +97,34 @@ def weigh(scales: Scales, tree: MergedTree, red: int, blue: int) -> float:
                     outcomes += 1
                     if in_red and in_blue:
                         kept += _mixing(scales, signed(left.count), signed(right.count))
-                if in_red and in_blue and depth < scales.depth and right.count >= fewest:
+                if in_red and in_blue and depth < scales.settings.depth and right.count >= fewest:
                     pair = pairs[unsigned(tail & (len(pairs) - 1))]
                     pair.red, pair.blue, pair.depth = left.target, at_blue, depth + 1
+                    pair.weight = weight * scales.settings.decay
                     tail += 1
                 if in_red:
                     red_total, at_red = red_total + left.count, signed(left.sibling)
                 if in_blue:
                     blue_total, at_blue = blue_total + right.count, signed(right.sibling)
             if red_total:
-                loss = _mixing(scales, red_total, blue_total) - kept
-                if loss > scales.veto + scales.veto_per_outcome * max(
-                    outcomes - 2, 0
-                ) + scales.veto_rarity * (log_root - _log(scales, blue_total)):
+                total += weight * _row_evidence(scales, red_total, blue_total, outcomes, kept)
+                if total == VETO:
                     return VETO
-                both = red_total + blue_total
-                gain = _log(scales, both + red_total * blue_total) - _log(scales, both)
-                total += scales.gain * gain * max(outcomes - 1, 2) / 2 - loss
     return total
+
+
+@inline
+def _row_evidence(scales: Scales, red_total: int, blue_total: int, outcomes: int, kept: float) -> float:
+    """A row's gain less its loss, or VETO. `kept` is the sum of `_mixing` over its outcomes."""
+    settings, both = scales.settings, red_total + blue_total
+    loss = _mixing(scales, red_total, blue_total) - kept
+    leeway = settings.veto_overlap * (kept > 0) + settings.veto_per_outcome * max(outcomes - 2, 0)
+    if loss > scales.veto + leeway:
+        return VETO
+    size = _log(scales, both + red_total * blue_total) - _log(scales, both)
+    return (
+        settings.gain * size + (settings.gain_per_outcome * size + settings.allowance) * (outcomes - 1) - loss
+    )
 
 
 @inline

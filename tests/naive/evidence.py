@@ -52,10 +52,12 @@ class Tree:
             left, right = self.rows[red][action], self.rows[blue][action]
             loss = log_likelihood(left) + log_likelihood(right) - log_likelihood(left + right)
             outcomes = len(left + right)
-            if loss > veto + settings.veto_per_outcome * max(outcomes - 2, 0):
+            overlap = settings.veto_overlap if left.keys() & right.keys() else 0
+            if loss > veto + overlap + settings.veto_per_outcome * max(outcomes - 2, 0):
                 return -inf
             gain = log(1 + left.total() * right.total() / (left.total() + right.total()))
-            total += settings.gain * gain * max(1, (outcomes - 1) / 2) - loss
+            gain *= settings.gain + settings.gain_per_outcome * (outcomes - 1)
+            total += (gain + settings.allowance * (outcomes - 1) - loss) * settings.decay ** (depth - 1)
             for observation in {o for o, _ in left} & {o for o, _ in right}:
                 child = (*blue, (action, observation))
                 if depth < settings.depth and self.count[child] >= fewest:
@@ -68,7 +70,7 @@ class Tree:
 def learn_evidence(traces, marks, settings, labelled=True):
     """The edges `{(state, item): (target, count)}`; the edges of state -1 are the first observations."""
     n_steps = sum(len(trace) - 1 for trace in traces)
-    veto = settings.veto + settings.veto_growth * log(max(n_steps / 1000, 1))
+    veto = settings.veto + settings.veto_growth * log(max(n_steps / 20_000, 1))
     labels, target = [], {}
     while True:
         tree = Tree(traces, marks, target)
