@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.analysis.belief_set import BeliefSet, empty_set, entry_count, include, with_room
+from fastqa.analysis.belief_set import BeliefSet, empty_set, entry_count, include, reserve
 from fastqa.analysis.belief_update import Beliefs, Branches, Dynamics, branch, entries, first_branches
-from fastqa.analysis.growth import at_least
+from fastqa.analysis.growth import grown
 from fastqa.core.arrays import Floats, Int32s, Int64s
 from fastqa.core.kernel import lean_kernel
 
@@ -44,7 +44,7 @@ def explore(
     """Beliefs are explored whole or not at all, so all rows are distributions."""
     branches, n_first = first_branches(dynamics)
     first_chance = branches.chance[:n_first].copy()
-    known = with_room(empty_set(by_observation=True), n_first, len(branches.mass))
+    known = reserve(empty_set(by_observation=True), n_first, len(branches.mass))
     for index in range(n_first):
         include(known, branches.beliefs, index)
     steps = Steps(np.zeros(1, np.int64), np.zeros(0), np.zeros(0, np.int32), np.zeros(0), np.zeros(0))
@@ -52,15 +52,11 @@ def explore(
     n_actions = dynamics.n_actions
     most_edges, most_entries = n_actions * len(branches.chance), n_actions * len(branches.mass)
     while done < known.size[0] and within_limits:
-        known = with_room(known, most_edges + 256, most_entries + 1024)
+        known = reserve(known, most_edges + 256, most_entries + 1024)
         room = len(known.beliefs.observation)
         n_edges = int(steps.row_start[done * n_actions])
-        per_edge = (at_least(array, n_edges + most_edges + 1024) for array in steps[2:])
-        row_start, reward = (
-            at_least(steps.row_start, room * n_actions + 1),
-            at_least(steps.reward, room * n_actions),
-        )
-        steps, depth = Steps(row_start, reward, *per_edge), at_least(depth, room)
+        per_row = grown(room * n_actions + 1, *steps[:2])
+        steps, (depth,) = Steps(*per_row, *grown(n_edges + most_edges + 1024, *steps[2:])), grown(room, depth)
         done, at_limit = _expand(dynamics, known, branches, steps, depth, done, max_beliefs, max_depth)
         within_limits = not at_limit and max(n_edges, entry_count(known)) <= MAX_ENTRIES and has_time()
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastqa.analysis.belief_update import Beliefs, empty_beliefs, entries
-from fastqa.analysis.growth import at_least
+from fastqa.analysis.growth import grown
 from fastqa.core.arrays import NONE, Int64s
 from fastqa.core.hashing import HashTable, empty_table, insert, look_up, make_table
 from fastqa.core.kernel import inline, lean_kernel
@@ -31,14 +31,14 @@ def entry_count(known: BeliefSet) -> int:
     return int(known.beliefs.start[known.size[0]])
 
 
-def with_room(known: BeliefSet, more_beliefs: int, more_entries: int) -> BeliefSet:
+def reserve(known: BeliefSet, more_beliefs: int, more_entries: int) -> BeliefSet:
     start, state, probability, observation = known.beliefs
-    table, n_entries = known.table, entry_count(known) + more_entries
-    if (n_beliefs := int(known.size[0]) + more_beliefs) > len(observation):
-        observation = at_least(observation, n_beliefs)
-        start, table = at_least(start, len(observation) + 1), make_table(*table.items(), len(observation))
-    beliefs = Beliefs(start, at_least(state, n_entries), at_least(probability, n_entries), observation)
-    return known._replace(beliefs=beliefs, table=table)
+    table, n_beliefs = known.table, int(known.size[0]) + more_beliefs
+    if n_beliefs > len(observation):
+        (observation,) = grown(n_beliefs, observation)
+        (start,), table = grown(len(observation) + 1, start), make_table(*table.items(), len(observation))
+    state, probability = grown(entry_count(known) + more_entries, state, probability)
+    return known._replace(beliefs=Beliefs(start, state, probability, observation), table=table)
 
 
 @lean_kernel

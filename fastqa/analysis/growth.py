@@ -2,16 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from fastqa.core.arrays import with_room
 
-def at_least(array: NDArray[Any], size: int, axis: int = 0) -> NDArray[Any]:
-    """`array`, or a copy padded with zeros to at least `size` and twice its length."""
-    if array.shape[axis] >= size:
-        return array
-    shape = list(array.shape)
-    shape[axis] = max(size, 2 * shape[axis])
-    larger = np.zeros(shape, array.dtype)
-    larger[tuple(map(slice, array.shape))] = array
-    return larger
+
+def grown(size: int, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+    """The arrays, each padded with zeros if it is shorter than `size`."""
+    return [with_room(array, len(array), size) for array in arrays]

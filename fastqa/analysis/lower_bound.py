@@ -7,7 +7,7 @@ its uses over to it. That is how the controller comes to have cycles.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 
 from fastqa.analysis.belief_update import Beliefs, Branches, Dynamics, branch, empty_branches, entries
 from fastqa.analysis.controllers import Expansion, controller_policy, spans
-from fastqa.analysis.growth import at_least
+from fastqa.analysis.growth import grown
 from fastqa.analysis.value_iteration import (
     MAX_VALUES,
     PATIENCE,
@@ -131,17 +131,18 @@ def _regions(dynamics: Dynamics) -> Regions:
 def make_room(plans: Plans, more_plans: int) -> Plans:
     graph, count = plans.graph, int(plans.counters[N_PLANS])
     n_edges = int(graph.edge_start[count]) + more_plans * len(plans.branches.chance)
-    per_plan = (at_least(array, count + more_plans + 1) for array in graph[:3])
-    return plans._replace(graph=Graph(*per_plan, *(at_least(array, n_edges) for array in graph[3:])))
+    return plans._replace(
+        graph=Graph(*grown(count + more_plans + 1, *graph[:3]), *grown(n_edges, *graph[3:]))
+    )
 
 
 def widen_shelves(plans: Plans) -> Plans:
     """Twice the places, if the limits allow."""
-    values, plan, last_used, count = plans.shelves
-    if 4 * values.size > MAX_VALUES or 2 * (places := values.shape[2]) > len(plans.totals):
+    values, places = plans.shelves.values, plans.shelves.values.shape[2]
+    if 4 * values.size > MAX_VALUES or 2 * places > len(plans.totals):
         return plans
-    values, plan, last_used = (at_least(array, 2 * places, axis=2) for array in (values, plan, last_used))
-    return plans._replace(shelves=Shelves(values, plan, last_used, count))
+    wider: list[Any] = [np.pad(array, ((0, 0), (0, 0), (0, places))) for array in plans.shelves[:3]]
+    return plans._replace(shelves=Shelves._make([*wider, plans.shelves.filled]))
 
 
 def best_policy(env: Pomdp, plans: Plans, first: Beliefs, n_first: int) -> Policy:
@@ -181,7 +182,7 @@ def best_plan(plans: Plans, stage: int, region: int, beliefs: Beliefs, index: in
     return best, best_value
 
 
-@lean_kernel
+@inline
 def improve(
     dynamics: Dynamics, plans: Plans, stage: int, region: int, beliefs: Beliefs, index: int, margin: float
 ) -> None:

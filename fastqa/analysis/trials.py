@@ -5,7 +5,9 @@ that its best row leads to, and what the envelope loses by mixing those points i
 beliefs. The walk follows each in proportion, and adds a belief to the envelope only for the last.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+import numpy as np
 
 from fastqa.analysis.belief_update import Branches, Dynamics, branch
 from fastqa.analysis.lower_bound import Plans, best_plan, improve
@@ -14,6 +16,8 @@ from fastqa.analysis.value_iteration import FIRST_STAGE, following
 from fastqa.core.arrays import NONE, Floats, Int64s
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.random import Rng, uniform
+
+_NO_BRANCH = cast(int, np.int64(NONE))  # not a literal, for the same reason as FIRST_STAGE
 
 
 class Walk(NamedTuple):
@@ -69,7 +73,7 @@ def descend(
     while depth < end:
         stage, point = depth if n_stages > 1 else 0, walk.point[depth]
         later, action = following(n_stages, stage), tighten(dynamics, envelope, stage, point)
-        chosen, region, gap, ahead = NONE, NONE, 0.0, 0.0
+        chosen, region, gap, ahead = _NO_BRANCH, _NO_BRANCH, 0.0, 0.0
         for index in range(branch(dynamics, envelope.known.beliefs, point, action, branches)[0]):
             within = plans.regions.of_observation[after.observation[index]]
             here = envelope.branch_bounds[action, index] - best_plan(plans, later, within, after, index)[1]
@@ -77,7 +81,7 @@ def descend(
                 ahead += branches.going_on[index] * here
                 if _wins(walk.rng, branches.going_on[index] * here, ahead):
                     chosen, region, gap = index, within, here
-        if chosen == NONE or ahead * envelope.discount ** (depth + 1.0) <= floor:
+        if chosen == _NO_BRANCH or ahead * envelope.discount ** (depth + 1.0) <= floor:
             break
 
         inherited = 0.0

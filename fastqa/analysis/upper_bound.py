@@ -8,10 +8,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from fastqa.analysis.belief_set import BeliefSet, empty_set, find, include, with_room
+from fastqa.analysis.belief_set import BeliefSet, empty_set, find, include, reserve
 from fastqa.analysis.belief_update import Beliefs, Branches, Dynamics, branch, empty_branches
-from fastqa.analysis.growth import at_least
+from fastqa.analysis.growth import grown
 from fastqa.analysis.interpolation import Mixture, Points, empty_mixture, interpolate, saving_of
 from fastqa.analysis.value_iteration import (
     FIRST_STAGE,
@@ -24,12 +25,12 @@ from fastqa.analysis.value_iteration import (
     lower_values,
 )
 from fastqa.core.arrays import NONE, Floats, Int64s
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import inline, lean_kernel
 
 
 class Envelope(NamedTuple):
     discount: float
-    known: BeliefSet
+    known: BeliefSet  # point `s` is the corner of state `s`, and is not in the hash table
     points: Points
     values: Floats  # [stage, point]
     rows: Rows
@@ -46,46 +47,62 @@ class Envelope(NamedTuple):
 def make_envelope(dynamics: Dynamics, horizon: Horizon) -> Envelope:
     """The corners alone, which make up the MDP in which the agent sees the state."""
     n_states, n_actions, branches = dynamics.n_states, dynamics.n_actions, empty_branches(dynamics)
-    known = with_room(empty_set(by_observation=False), n_states, n_states)
-    corners = known.beliefs
+    known = reserve(empty_set(by_observation=False), n_states, n_states)
+    corners, known.size[0] = known.beliefs, n_states
     corners.start[: n_states + 1], corners.state[:n_states] = np.arange(n_states + 1), np.arange(n_states)
     corners.probability[:n_states] = 1
-    no_rows, no_points = np.zeros(0, np.int64), np.zeros(0, np.int32)
-    largest_support = int(np.bincount(dynamics.arrival_observation).max())
+    rows, largest_support = _corner_rows(dynamics), int(np.bincount(dynamics.arrival_observation).max())
     envelope = Envelope(
         horizon.discount,
         known,
-        Points(corners, np.full(n_states, NONE, np.int32), no_points, np.zeros(0)),
+        Points(corners, np.full(n_states, NONE, np.int32), np.zeros(0, np.int32), np.zeros(0)),
         ceiling(horizon, n_states),
-        Rows(n_actions, no_rows, no_rows, np.zeros(0), no_points, np.zeros(0)),
-        no_rows,
-        np.zeros(1, np.int64),
+        rows,
+        rows.end.copy(),
+        rows.end[-1:].copy(),
         branches,
         empty_mixture(n_states, largest_support),
         np.zeros(0),
-        no_rows,
+        np.zeros(0, np.int64),
         np.zeros((n_actions, len(branches.chance))),
         np.zeros(n_actions, np.int64),
     )
-    envelope = make_room(envelope, n_states, n_states, len(dynamics.arrival))
-    _add_corners(dynamics, envelope)
-    return envelope
+    return make_room(envelope, 0, 0, 0)
+
+
+def _corner_rows(dynamics: Dynamics) -> Rows:
+    outcomes = dynamics.probability, dynamics.arrival_state[dynamics.arrival], dynamics.row_start
+    moves = csr_array(outcomes, (len(dynamics.reward), dynamics.n_states + 1), copy=True)[:-1, :-1]
+    moves.sum_duplicates()
+    first, end = moves.indptr[:-1].astype(np.int64), moves.indptr[1:].astype(np.int64)
+    return Rows(
+        dynamics.n_actions,
+        first,
+        end,
+        dynamics.reward[:-1].copy(),
+        moves.indices.astype(np.int32),
+        moves.data,
+    )
 
 
 def make_room(envelope: Envelope, more_points: int, more_entries: int, more_row_entries: int) -> Envelope:
-    known, rows = with_room(envelope.known, more_points, more_entries), envelope.rows
-    size, n_entries = len(known.beliefs.observation), int(envelope.n_entries[0]) + more_row_entries
-    _, latest, earlier, saving = envelope.points
-    first, end, reward, limit = (at_least(row, size * rows.n_actions) for row in (*rows[1:4], envelope.limit))
-    target, probability = at_least(rows.target, n_entries), at_least(rows.probability, n_entries)
+    known, rows, values = reserve(envelope.known, more_points, more_entries), envelope.rows, envelope.values
+    size = len(known.beliefs.observation)
+    if size > values.shape[1]:
+        values = np.pad(values, ((0, 0), (0, size - values.shape[1])))
+    earlier, saving, weight, weighted = grown(size, *envelope.points[2:], envelope.weight, envelope.weighted)
+    first, end, reward, limit = grown(
+        size * rows.n_actions, rows.first, rows.end, rows.reward, envelope.limit
+    )
+    target, probability = grown(int(envelope.n_entries[0]) + more_row_entries, rows.target, rows.probability)
     return envelope._replace(
         known=known,
-        points=Points(known.beliefs, latest, at_least(earlier, size), at_least(saving, size)),
-        values=at_least(envelope.values, size, axis=1),
+        points=Points(known.beliefs, envelope.points.latest, earlier, saving),
+        values=values,
         rows=Rows(rows.n_actions, first, end, reward, target, probability),
         limit=limit,
-        weight=at_least(envelope.weight, size),
-        weighted=at_least(envelope.weighted, size),
+        weight=weight,
+        weighted=weighted,
     )
 
 
@@ -103,19 +120,11 @@ def _note_savings(points: Points, bounds: Floats, count: int) -> None:
 
 
 @lean_kernel
-def _add_corners(dynamics: Dynamics, envelope: Envelope) -> None:
-    for state in range(dynamics.n_states):
-        include(envelope.known, envelope.known.beliefs, state)
-    for state in range(dynamics.n_states):
-        for action in range(dynamics.n_actions):
-            rewrite_row(dynamics, envelope, FIRST_STAGE, state, action)
-
-
-@lean_kernel
 def decompose(envelope: Envelope, source: Beliefs, index: int) -> int:
     """Fill the envelope's mixture with a belief, and give its number of parts. A point is its own mixture."""
-    mixture = envelope.mixture
-    point = find(envelope.known, source, index)[0]
+    mixture, first = envelope.mixture, source.start[index]
+    is_corner = source.start[index + 1] == first + 1
+    point = source.state[first] if is_corner else find(envelope.known, source, index)[0]
     if point == NONE:
         return interpolate(envelope.points, envelope.values[0], source, index, mixture)
     mixture.point[0], mixture.share[0] = point, 1.0
@@ -125,14 +134,20 @@ def decompose(envelope: Envelope, source: Beliefs, index: int) -> int:
 @lean_kernel
 def add_point(dynamics: Dynamics, envelope: Envelope, source: Beliefs, index: int) -> int:
     """The point at a belief. A new one starts from the bounds of its mixture."""
+    values, mixture, points, state = (
+        envelope.values,
+        envelope.mixture,
+        envelope.points,
+        source.state[source.start[index]],
+    )
+    if source.start[index + 1] == source.start[index] + 1:
+        return state
     n_parts, count = decompose(envelope, source, index), envelope.known.size[0]
     point = include(envelope.known, source, index)
     if point == count:
-        values, mixture, points = envelope.values, envelope.mixture, envelope.points
         for stage in range(len(values)):
             for part in range(n_parts):
                 values[stage, point] += mixture.share[part] * values[stage, mixture.point[part]]
-        state = source.state[source.start[index]]
         points.earlier[point], points.latest[state] = points.latest[state], point
         for action in range(dynamics.n_actions):
             rewrite_row(dynamics, envelope, FIRST_STAGE, point, action)
@@ -179,7 +194,7 @@ def back_up(envelope: Envelope, stage: int, point: int) -> int:
     return action
 
 
-@lean_kernel
+@inline
 def tighten(dynamics: Dynamics, envelope: Envelope, stage: int, point: int) -> int:
     """Rewrite a point's best rows until the best is a rewritten one, and give its action."""
     for action in range(dynamics.n_actions):
