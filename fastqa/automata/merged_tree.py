@@ -137,9 +137,14 @@ def look_ahead(tree: MergedTree, ahead: int, trace: int) -> int:
     return ahead
 
 
-@lean_kernel
-def expand(tree: MergedTree, index: int) -> bool:
+@inline
+def expanded(tree: MergedTree, index: int) -> bool:
     """Move the traces that wait at a node one step on. False if the tree ran out of room."""
+    return tree.nodes[unsigned(index)].first_waiting == NONE or _expand(tree, index)
+
+
+@lean_kernel
+def _expand(tree: MergedTree, index: int) -> bool:
     node = tree.nodes[unsigned(index)]
     trace = ahead = signed(node.first_waiting)
     while trace != NONE and has_room(tree):

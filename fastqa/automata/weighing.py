@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.automata.merged_tree import MergedTree, expand
+from fastqa.automata.merged_tree import MergedTree, expanded
 from fastqa.automata.records import Records, record, signed, unsigned
 from fastqa.core.arrays import NONE, Floats, Int64s
 from fastqa.core.kernel import inline, lean_kernel
@@ -32,9 +32,12 @@ class EvidenceSettings(NamedTuple):
     # A row of n and m steps gains ln(1 + nm / (n + m)) times the sum of these.
     gain: float = 0.6
     gain_per_outcome: float = 0.3  # for each outcome beyond one
-    allowance: float = 0.1  # of loss, forgiven for each outcome beyond one
+    # Noise alone loses likelihood, so a row is forgiven the sum of these.
+    allowance: float = 0.1  # for a second observation
+    wide_allowance: float = 0.5  # for each further one
+    mark_allowance: float = 1.2  # for each way in which marks split an observation that both sides have
     decay: float = 0.9  # each step ahead multiplies gains and losses by this
-    floor: float = -2.5  # a blue node is promoted if no red state's gains less losses reach this
+    floor: float = -2.0  # a blue node is promoted if no red state's gains less losses reach this
     rewards: bool = True  # whether rewards and endings count as evidence
 
 
@@ -62,8 +65,8 @@ def make_scales(traces: Traces, settings: EvidenceSettings) -> Scales:
 @lean_kernel
 def weigh(scales: Scales, tree: MergedTree, red: int, blue: int) -> float:
     """The total evidence for a merge, VETO or NO_ROOM. The blue subtree is walked breadth first."""
-    nodes, pairs, bits = tree.nodes, scales.pairs, scales.observation_bits
-    fewest = scales.settings.thinning * sqrt(nodes[blue].count)
+    nodes, pairs, bits, settings = tree.nodes, scales.pairs, scales.observation_bits, scales.settings
+    fewest = settings.thinning * sqrt(nodes[blue].count)
     pairs[0].red, pairs[0].blue, pairs[0].depth, pairs[0].weight = red, blue, 1, 1.0
     head, tail, total = 0, 1, 0.0
     while head < tail:
@@ -71,60 +74,72 @@ def weigh(scales: Scales, tree: MergedTree, red: int, blue: int) -> float:
         red, blue, depth, weight = signed(pair.red), signed(pair.blue), pair.depth, pair.weight
         head += 1
         scales.work[0] += 16
-        for node in (blue, red):
-            if nodes[unsigned(node)].first_waiting != NONE and not expand(tree, node):
-                return NO_ROOM
+        if not (expanded(tree, blue) and expanded(tree, red)):
+            return NO_ROOM
         at_red, at_blue = signed(nodes[unsigned(red)].child), signed(nodes[unsigned(blue)].child)
+        red_symbol, blue_symbol = _symbol(nodes, at_red), _symbol(nodes, at_blue)
         while at_red != NONE and at_blue != NONE:
-            action = _symbol(nodes, at_blue) >> bits
-            while _symbol(nodes, at_red) >> bits < action:
+            row_first = blue_symbol >> bits << bits
+            while red_symbol < row_first:
                 at_red = signed(nodes[unsigned(at_red)].sibling)
-            red_total, blue_total, outcomes, kept = 0, 0, 0, 0.0
-            while True:
-                red_symbol, blue_symbol = _symbol(nodes, at_red), _symbol(nodes, at_blue)
-                if min(red_symbol, blue_symbol) >> bits != action:
-                    break
-                left, right = nodes[unsigned(max(at_red, 0))], nodes[unsigned(max(at_blue, 0))]
+                red_symbol = _symbol(nodes, at_red)
+            red_total, blue_total, n_observations, n_splits, kept = 0, 0, 0, 0, 0.0
+            while min(red_symbol, blue_symbol) < row_first + (1 << bits):
                 in_red, in_blue = red_symbol <= blue_symbol, blue_symbol <= red_symbol
-                if tree.tallies.shape[1]:
-                    for mark in range(tree.tallies.shape[1]):
-                        red_count = signed(tree.tallies[unsigned(at_red), mark]) if in_red else 0
-                        blue_count = signed(tree.tallies[unsigned(at_blue), mark]) if in_blue else 0
-                        outcomes += red_count + blue_count > 0
-                        if red_count and blue_count:
-                            kept += _mixing(scales, red_count, blue_count)
-                else:
-                    outcomes += 1
-                    if in_red and in_blue:
-                        kept += _mixing(scales, signed(left.count), signed(right.count))
-                if in_red and in_blue and depth < scales.settings.depth and right.count >= fewest:
-                    pair = pairs[unsigned(tail & (len(pairs) - 1))]
-                    pair.red, pair.blue, pair.depth = left.target, at_blue, depth + 1
-                    pair.weight = weight * scales.settings.decay
-                    tail += 1
+                n_observations += 1
+                if in_red and in_blue:
+                    mixing, n_marks = _shared_mixing(scales, tree, at_red, at_blue)
+                    kept, n_splits = kept + mixing, n_splits + n_marks - 1
+                    if depth < settings.depth and nodes[unsigned(at_blue)].count >= fewest:
+                        pair = pairs[unsigned(tail & (len(pairs) - 1))]
+                        pair.red, pair.blue = nodes[unsigned(at_red)].target, at_blue
+                        pair.depth, pair.weight = depth + 1, weight * settings.decay
+                        tail += 1
                 if in_red:
-                    red_total, at_red = red_total + left.count, signed(left.sibling)
+                    red_total += nodes[unsigned(at_red)].count
+                    at_red = signed(nodes[unsigned(at_red)].sibling)
+                    red_symbol = _symbol(nodes, at_red)
                 if in_blue:
-                    blue_total, at_blue = blue_total + right.count, signed(right.sibling)
+                    blue_total += nodes[unsigned(at_blue)].count
+                    at_blue = signed(nodes[unsigned(at_blue)].sibling)
+                    blue_symbol = _symbol(nodes, at_blue)
             if red_total:
-                total += weight * _row_evidence(scales, red_total, blue_total, outcomes, kept)
-                if total == VETO:
+                evidence = _row_evidence(scales, red_total, blue_total, n_observations, n_splits, kept)
+                if evidence == VETO:
                     return VETO
+                total += weight * evidence
     return total
 
 
 @inline
-def _row_evidence(scales: Scales, red_total: int, blue_total: int, outcomes: int, kept: float) -> float:
+def _shared_mixing(scales: Scales, tree: MergedTree, red: int, blue: int) -> tuple[float, int]:
+    """For two nodes of one symbol: the sum of `_mixing` over their marks, and how many marks they have."""
+    if not tree.tallies.shape[1]:
+        return _mixing(
+            scales, signed(tree.nodes[unsigned(red)].count), signed(tree.nodes[unsigned(blue)].count)
+        ), 1
+    mixing, n_marks = 0.0, 0
+    for mark in range(tree.tallies.shape[1]):
+        left, right = signed(tree.tallies[unsigned(red), mark]), signed(tree.tallies[unsigned(blue), mark])
+        mixing += _mixing(scales, left, right)
+        n_marks += left + right > 0
+    return mixing, n_marks
+
+
+@inline
+def _row_evidence(
+    scales: Scales, red_total: int, blue_total: int, n_observations: int, n_splits: int, kept: float
+) -> float:
     """A row's gain less its loss, or VETO. `kept` is the sum of `_mixing` over its outcomes."""
-    settings, both = scales.settings, red_total + blue_total
-    loss = _mixing(scales, red_total, blue_total) - kept
+    settings, both, outcomes = scales.settings, red_total + blue_total, n_observations + n_splits
+    loss = _mixing(scales, red_total, blue_total) - kept if outcomes > 1 else 0.0
     leeway = settings.veto_overlap * (kept > 0) + settings.veto_per_outcome * max(outcomes - 2, 0)
     if loss > scales.veto + leeway:
         return VETO
     size = _log(scales, both + red_total * blue_total) - _log(scales, both)
-    return (
-        settings.gain * size + (settings.gain_per_outcome * size + settings.allowance) * (outcomes - 1) - loss
-    )
+    gain = size * (settings.gain + settings.gain_per_outcome * (outcomes - 1))
+    gain += settings.allowance * (n_observations > 1) + settings.wide_allowance * max(n_observations - 2, 0)
+    return gain + settings.mark_allowance * n_splits - loss
 
 
 @inline
@@ -144,4 +159,4 @@ def _mixing(scales: Scales, left: int, right: int) -> float:
     A merge loses this for the row's totals, less its sum over the row's outcomes.
     """
     both = left + right
-    return both * _log(scales, both) - left * _log(scales, left) - right * _log(scales, right)
+    return both * _log(scales, both) - (left * _log(scales, left) + right * _log(scales, right))

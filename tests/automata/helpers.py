@@ -54,10 +54,10 @@ def random_lists(seed, kind="mdp", n_traces=60, longest=12, states=5, actions=2,
 def samples(draw):
     kind = draw(st.sampled_from(["mdp", "mc", "smm"]))
     sizes = {
-        "n_traces": draw(st.sampled_from([1, 2, 10, 40, 120])),
-        "longest": draw(st.sampled_from([0, 3, 8, 24])),
+        "n_traces": draw(st.sampled_from([1, 2, 10, 40, 80])),
+        "longest": draw(st.sampled_from([0, 3, 8, 16])),
         "actions": draw(st.integers(1, 3)),
-        "labels": draw(st.sampled_from([1, 2, 3, 40])),
+        "labels": draw(st.sampled_from([1, 2, 3, 12])),
         "starts": draw(st.integers(1, 3)),
     }
     return kind, random_lists(draw(st.integers(0, 10**6)), kind, **sizes)

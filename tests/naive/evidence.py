@@ -51,14 +51,19 @@ class Tree:
         for action in self.rows[red].keys() & self.rows[blue].keys():
             left, right = self.rows[red][action], self.rows[blue][action]
             loss = log_likelihood(left) + log_likelihood(right) - log_likelihood(left + right)
-            outcomes = len(left + right)
+            shared = {o for o, _ in left} & {o for o, _ in right}
+            observations = len({o for o, _ in left + right})
+            splits = sum(o in shared for o, _ in left + right) - len(shared)
+            outcomes = observations + splits
             overlap = settings.veto_overlap if left.keys() & right.keys() else 0
             if loss > veto + overlap + settings.veto_per_outcome * max(outcomes - 2, 0):
                 return -inf
             gain = log(1 + left.total() * right.total() / (left.total() + right.total()))
             gain *= settings.gain + settings.gain_per_outcome * (outcomes - 1)
-            total += (gain + settings.allowance * (outcomes - 1) - loss) * settings.decay ** (depth - 1)
-            for observation in {o for o, _ in left} & {o for o, _ in right}:
+            gain += settings.allowance * (observations > 1) + settings.mark_allowance * splits
+            gain += settings.wide_allowance * max(observations - 2, 0)
+            total += (gain - loss) * settings.decay ** (depth - 1)
+            for observation in shared:
                 child = (*blue, (action, observation))
                 if depth < settings.depth and self.count[child] >= fewest:
                     total += self.evidence(
