@@ -18,7 +18,7 @@ Flags = NDArray[np.bool_]
 
 _TOLERANCE = 1e-12  # the error of stopping early, as a share of the largest possible score
 _NEGLIGIBLE = 1e-18  # a total mass that no longer counts
-_UNDERFLOW = 1e-100  # a node with less is skipped, before subnormal numbers slow the arithmetic
+_FAINT = 1e-24  # a node with less is dropped: all of them, over the longest cap, hold under 1e-10
 _BATCH = 30_000_000  # nodes and edges visited between looks at Ctrl-C
 _PATIENCE = 5_000  # steps of an uncapped chain before it is solved as a linear system instead
 _BLOCK_BITS = 6
@@ -93,7 +93,7 @@ def _propagate(
         for block in range(len(holds)):
             for node in _nodes(block, len(mass) * holds[block]):
                 here = mass[node]
-                if here > _UNDERFLOW:
+                if here > _FAINT:
                     reward += here * chain.reward[node]
                     goal += here * chain.goal[node]
                     alive += here

@@ -21,6 +21,10 @@ _TOO_MANY_NODES, _TOO_MANY_EDGES = -1, -2
 _KEY_MASK = 2**63 - 1
 
 
+class TooLargeError(InputError):
+    """The chain passes a size limit."""
+
+
 class Chain(NamedTuple):
     """Nodes in breadth-first order. A step that ends the episode has no edge."""
 
@@ -47,7 +51,7 @@ def product_chain(env: Pomdp, policy: Policy) -> Chain:
             per_node = room.reward[:found], room.goal[:found], room.end[:found]
             return Chain(starts[: found + 1], room.target[used], room.probability[used], *per_node)
         if nodes == MAX_NODES if found == _TOO_MANY_NODES else edges == MAX_EDGES:
-            raise InputError(
+            raise TooLargeError(
                 f"the policy is too large to evaluate exactly on {env.name}: the limits are {MAX_NODES:,} "
                 f"reachable pairs of state and memory, and {MAX_EDGES:,} transitions between them"
             )

@@ -12,6 +12,7 @@ from fastqa.analysis.belief_update import Dynamics, dynamics_of
 from fastqa.analysis.checks import check_pomdp
 from fastqa.analysis.evaluation import Score, evaluate
 from fastqa.analysis.exact import solve_graph
+from fastqa.analysis.product import TooLargeError
 from fastqa.analysis.search import Search
 from fastqa.analysis.upper_bound import make_envelope, settle
 from fastqa.analysis.value_iteration import MAX_VALUES, Horizon, horizon_of
@@ -24,7 +25,8 @@ FINITE_BELIEFS = 20_000  # beyond those that are sure of the state, how many are
 
 _FIRST_ROUND = 100  # steps
 _STAND_IN_SHARE = 0.3  # a search is given up when its own gap is less than this share of the true one
-_CAUTION = 1.5  # how much longer than expected the last scoring may take
+_GROWTH = 1.3  # the time to score a policy grows as about this power of the steps searched
+_CAUTION = 1.3  # and may be this much longer than that suggests
 _ROUNDING = 1e-10  # of the largest reward or value
 
 
@@ -55,7 +57,7 @@ def solve(env: Pomdp, seconds: float = SECONDS, tolerance: float = TOLERANCE) ->
         if horizon.n_stages * env.n_states > MAX_VALUES:
             most = MAX_VALUES // env.n_states - 1
             raise InputError(f"{env.name} is too large to solve: at its size the cap may be at most {most:,}")
-        rounding = _ROUNDING * float(np.abs(dynamics.reward).max())
+        rounding = _ROUNDING * max(float(dynamics.reward.max()), 0)  # a huge penalty must not blur the bounds
         n_beliefs = min(FINITE_BELIEFS + len(dynamics.arrival_state), MAX_VALUES // horizon.n_stages)
         depth = horizon.n_stages - 1 or ANY_DEPTH
         graph = explore(dynamics, n_beliefs, depth, lambda: clock.left() > 0.75 * seconds)
@@ -100,18 +102,24 @@ def _search(
     env: Pomdp, dynamics: Dynamics, horizon: Horizon, clock: _Clock, tolerance: float, rounding: float
 ) -> Bounds:
     """Search in rounds of growing length. Each ends by scoring a policy, and keeps time in hand for that."""
-    reserve_per_step, steps, best = 0.0, 0, None
+    scoring_seconds, scored_steps, steps, best = 0.0, 0, 0, None
 
     def has_time() -> bool:
-        return clock.left() > reserve_per_step * steps
+        growth = (steps / max(scored_steps, _FIRST_ROUND)) ** _GROWTH
+        return clock.left() > _CAUTION * scoring_seconds * growth
 
     for searched in _horizons(env, dynamics, horizon, clock):
         steps = 0
         search = Search(dynamics, searched, horizon, has_time)
         while True:
-            before = clock.left()
-            best = _tighter(_scored(env, search.policy(env), search.upper()), best)
-            reserve_per_step = _CAUTION * (before - clock.left()) / max(steps, _FIRST_ROUND)
+            before, upper = clock.left(), search.upper()
+            try:
+                best = _tighter(_scored(env, search.policy(env), upper), best)
+            except TooLargeError:
+                if best is None:
+                    raise
+                return replace(best, upper=min(upper, best.upper))
+            scoring_seconds, scored_steps = before - clock.left(), steps
             gap, allowed = best.upper - best.lower, max(tolerance * _size(best), rounding)
             if gap <= allowed or not has_time():
                 return best

@@ -79,7 +79,7 @@ def lower_values(
             if not has_time():
                 return
     else:
-        settled = (1 - discount) * max(precision, ROUNDING * np.abs(rows.reward).max())
+        settled = (1 - discount) * max(precision, ROUNDING * rows.reward.max(initial=0))
         for _ in range(0, patience, batch):
             if _sweep(rows, values, n_nodes, discount, 0, batch, settled) or not has_time():
                 return

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastqa import InputError, evaluate, load_env, solve
-from fastqa.analysis import search, solving
+from fastqa import InputError, Pomdp, evaluate, load_env, solve
+from fastqa.analysis import product, search, solving
 from fastqa.catalogue.loading import catalogue
 from tests.analysis.problems import play, random_pomdp
 from tests.naive import beliefs as naive
@@ -91,8 +91,11 @@ def test_no_time_at_all(name):
     assert_brackets(env, solve(env, seconds=0), env.optimum, 1e-4)
 
 
-def test_stops_at_the_limit_on_memory(monkeypatch):
-    monkeypatch.setattr(search, "MAX_ENTRIES", 1000)
+@pytest.mark.parametrize(
+    ("module", "limit", "size"), [(search, "MAX_ENTRIES", 1000), (product, "MAX_NODES", 20)]
+)
+def test_stops_at_a_limit_on_memory(monkeypatch, module, limit, size):
+    monkeypatch.setattr(module, limit, size)
     env = load_env("4x3")
     bounds = solve(env, AMPLE, tolerance=0)
     assert bounds.gap > 1e-3
@@ -129,6 +132,16 @@ def test_a_slippery_maze_whose_cap_binds_or_does_not(cap):
 def test_the_policy_does_not_idle_when_waiting_is_free():
     env = load_env("aliased-maze", step_penalty=0)
     assert solve(env, AMPLE).score == (10, 1, 16)
+
+
+def test_a_huge_penalty_does_not_blur_the_bounds():
+    listen, reset = np.eye(2), np.full((2, 2), 0.5)
+    shows = [[[0.85, 0.15], [0.15, 0.85]], reset, reset, reset]
+    rewards = [[-1, -100, 10, -1e13], [-1, 10, -100, -1e13]]
+    tiger = Pomdp.from_arrays(np.stack([listen, *[reset] * 3], 1), shows, rewards, [0.5, 0.5], discount=0.95)
+    bounds = solve(tiger, AMPLE)
+    assert bounds.gap <= 1e-3
+    assert_brackets(tiger, bounds, 19.3714, 1e-4)
 
 
 def test_a_discount_near_one():
