@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from fastqa.core.errors import InputError, unknown_name
@@ -36,7 +37,7 @@ def find_header(head: str, chosen: Chosen, separator: str | None, *, expected: b
     ]
     widest = None
     for number, line in enumerate(re.split(r"\r\n?|\n", head, maxsplit=_LINES_SEARCHED)[:_LINES_SEARCHED], 1):
-        for candidate in separator or ",;\t|":
+        for candidate in filter(line.__contains__, separator or ",;\t|"):
             names = next(csv.reader([line], delimiter=candidate, skipinitialspace=True), [])
             header, given = Header(number, candidate, names), [_plain(name) for name in names if name.strip()]
             roles = [not spellings.isdisjoint(given) for spellings in known]
@@ -85,5 +86,6 @@ def _places(plain: list[str], name: str) -> list[int]:
     return [index for index, other in enumerate(plain) if other == name]
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()

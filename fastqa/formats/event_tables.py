@@ -56,9 +56,7 @@ def read_csv_table(path: FilePath, header: Header, chosen: Chosen, type: str | N
 def _read_cells(path: FilePath, header: Header, wanted: list[str]) -> tuple[pa.Table, list[int]]:
     """The table, and the numbers of the lines that were skipped: blank ones of another width."""
     columns = [f"f{place}" for place in range(len(header.names))]
-    reading = csv.ReadOptions(
-        use_threads=False, block_size=_BLOCK_BYTES, skip_rows=header.line, column_names=columns
-    )
+    reading = csv.ReadOptions(block_size=_BLOCK_BYTES, skip_rows=header.line, column_names=columns)
     parsing = csv.ParseOptions(delimiter=header.separator, newlines_in_values=True, ignore_empty_lines=False)
     types = dict.fromkeys(wanted, pa.dictionary(pa.int32(), pa.string()))
     converting = csv.ConvertOptions(column_types=types, include_columns=wanted)
@@ -76,7 +74,7 @@ def _read_cells(path: FilePath, header: Header, wanted: list[str]) -> tuple[pa.T
         blank_lines.append(row.number)
         return "skip"
 
-    parsing.invalid_row_handler = on_ragged
+    parsing.invalid_row_handler, reading.use_threads = on_ragged, False  # threads lose the row numbers
     try:
         return csv.read_csv(str(path), reading, parsing, converting), blank_lines
     except pa.ArrowException as problem:

@@ -21,7 +21,7 @@ from fastqa.formats.trace_rows import Rows
 
 MAX_LABELS = 1_000_000
 MAX_LABEL_BYTES = 1 << 28  # of all distinct labels together
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 18
 QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 _NEWLINE, _RETURN, _QUOTE, _SPACE, _TAB = b'\n\r" \t'
