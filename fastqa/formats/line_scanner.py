@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fastqa.core.arrays import NONE, Int32s, Int64s, offsets_of
 from fastqa.core.errors import file_error
 from fastqa.core.files import FilePath
-from fastqa.core.hashing import HashTable, empty_table, find_slot
+from fastqa.core.hashing import HashTable, empty_table, insert, look_up
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.formats.label_text import NOT_UTF8
 from fastqa.formats.trace_codes import Coded
@@ -26,6 +26,7 @@ QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 _NEWLINE, _RETURN, _QUOTE, _SPACE, _TAB = b'\n\r" \t'
 _ONES, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+_LONG = 1 << 62  # marks the keys of spellings that are longer than seven bytes
 _FULL = -2  # in place of a code or a position: there is no room for another label
 
 Words = NDArray[np.uint64]
@@ -43,7 +44,7 @@ class _Block(NamedTuple):
 class _Spellings(NamedTuple):
     """Spelling `i` is `n_bytes[i]` long and begins at `words[start[i]]`, padded with zeros."""
 
-    codes: HashTable  # by hash; a collision takes the next hash
+    codes: HashTable
     words: Words
     start: Int64s
     n_bytes: Int64s
@@ -65,14 +66,16 @@ def unquoted(text: str) -> str:
 
 def scan_lines(file: BinaryIO, path: FilePath, separator: str, *, exact: bool, line: int) -> Rows:
     """The rest of `file`, from this `line` on. Blank lines and blank fields at a line's end are left out."""
+    fresh = file.read(BLOCK_BYTES)
+    room = MAX_LABELS if len(fresh) == BLOCK_BYTES else min(len(fresh) + 1, MAX_LABELS)
     spellings = _Spellings(
-        empty_table(MAX_LABELS),
+        empty_table(room),
         np.empty(MAX_LABEL_BYTES // 8, np.uint64),
-        *(np.zeros(size, np.int64) for size in (MAX_LABELS + 1, MAX_LABELS, MAX_LABELS, 1)),
+        *(np.zeros(size, np.int64) for size in (room + 1, room, room, 1)),
     )
     codes, lengths, numbers = bytearray(), bytearray(), bytearray()  # these grow without being copied
     unread = b""
-    while fresh := file.read(BLOCK_BYTES):
+    while fresh:
         rest = file.readline()
         ended = (rest or fresh).endswith(b"\n")
         text = np.frombuffer(b"".join((unread, fresh, rest, b"" if ended else b"\n", bytes(8))), np.uint8)
@@ -88,7 +91,7 @@ def scan_lines(file: BinaryIO, path: FilePath, separator: str, *, exact: bool, l
         codes += lines.codes[:n_codes].data
         lengths += lines.length[:n_lines].data
         numbers += lines.number[:n_lines].data
-        unread = text[position:size].tobytes()
+        unread, fresh = text[position:size].tobytes(), file.read(BLOCK_BYTES)
     if unread:
         raise file_error(path, "a quote is not closed", line)
     labels = [_label(spellings, code, path, separator, exact) for code in range(spellings.size[0])]
@@ -162,42 +165,53 @@ def _word_before(block: _Block, position: int, end: int) -> np.uint64:
 
 
 @inline
+def _differs(block: _Block, spellings: _Spellings, code: int, first: int, end: int) -> bool:
+    if spellings.n_bytes[np.uint64(code)] != end - first:
+        return True
+    start, difference = spellings.start[np.uint64(code)], np.uint64(0)
+    for position in range(first, end, 8):
+        difference |= spellings.words[np.uint64(start)] ^ _word_before(block, position, end)
+        start += 1
+    return difference != 0
+
+
+@inline
+def _find(block: _Block, spellings: _Spellings, first: int, end: int) -> tuple[int, int]:
+    """The key of the spelling from `first` to `end`, and its code or NONE.
+
+    A short spelling is its own key. A long one has its hash or, after a collision, the next free number.
+    """
+    if end - first < 8:
+        short: Any = np.int64(block.words[np.uint64(first)]) & ((1 << 8 * (end - first)) - 1)
+        short |= (end - first) << 56
+        return short, look_up(spellings.codes, short)
+    mixed = np.uint64(end - first)
+    for position in range(first, end, 8):
+        mixed = (mixed ^ _word_before(block, position, end)) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed ^= mixed >> np.uint64(29)
+    key: Any = np.int64(mixed >> np.uint64(3)) | _LONG
+    code = look_up(spellings.codes, key)
+    while code != NONE and _differs(block, spellings, code, first, end):
+        key += 1
+        code = look_up(spellings.codes, key)
+    return key, code
+
+
+@inline
 def _code_of(block: _Block, spellings: _Spellings, first: int, end: int, line: int) -> int:
     """The code of the spelling from `first` to `end`; a new one if need be."""
-    n_words = (end - first + 7) >> 3
-    mixed = np.uint64(end - first)
-    for word in range(n_words):
-        mixed = (mixed ^ _word_before(block, first + 8 * word, end)) * np.uint64(0xBF58476D1CE4E5B9)
-        mixed ^= mixed >> np.uint64(29)
-    key: Any = np.int64(mixed >> np.uint64(2))
-    while True:
-        slot = find_slot(spellings.codes, key)
-        code = spellings.codes.values[slot]
-        if code == NONE:
-            break
-        start, same, word = (
-            spellings.start[np.uint64(code)],
-            spellings.n_bytes[np.uint64(code)] == end - first,
-            0,
-        )
-        while same and word < n_words:
-            same = spellings.words[np.uint64(start + word)] == _word_before(block, first + 8 * word, end)
-            word += 1
-        if same:
-            return code
-        key += 1
-    code = spellings.size[0]
+    key, known = _find(block, spellings, first, end)
+    if known != NONE:
+        return known
+    n_bytes = end - first
+    code, n_words = spellings.size[0], (n_bytes + 7) >> 3
     start = spellings.start[code]
     if code == len(spellings.line) or start + n_words > len(spellings.words):
         return _FULL
     for word in range(n_words):
         spellings.words[start + word] = _word_before(block, first + 8 * word, end)
-    spellings.start[code + 1], spellings.n_bytes[code], spellings.line[code] = (
-        start + n_words,
-        end - first,
-        line,
-    )
-    spellings.codes.keys[slot], spellings.codes.values[slot] = key, code
+    spellings.start[code + 1], spellings.n_bytes[code], spellings.line[code] = start + n_words, n_bytes, line
+    insert(spellings.codes, key, code)
     spellings.size[0] += 1
     return code
 

@@ -93,8 +93,8 @@ def _refuse_stray_lines(rows: Rows) -> None:
     codes, n_rows = rows.items.codes, len(rows.offsets) - 1
     if len(codes) == n_rows:
         raise rows.error(0, "no line has a step; separate labels with commas, or give --separator")
-    if n_rows < 3 or 2 * len(np.unique(codes[rows.offsets[1:-1][:1000]])) > min(n_rows + 1, 1000):
-        return  # in this log, a new first label is no surprise
+    if n_rows < 3 or 2 * len(rows.items.labels) > len(codes):
+        return  # in this log, new labels are no surprise
     for row, split in [(0, rows.offsets[1]), (n_rows - 1, rows.offsets[-2])]:
         before, after = rows.items.at(np.s_[:split]), rows.items.at(np.s_[split:])
         spelled_apart = before.codes.max() < after.codes.min()  # quick, as codes rise in order of appearance

@@ -77,7 +77,7 @@ def test_an_event_log_as_people_save_it_gives_the_clean_traces(read, text):
         ("episode,obs,action\n1,s,a\n1,x,b\n", "line 2: if each action was taken after"),
         ("episode,obs,action,next_obs\n1,s,a,x\n1,y,b,x\n", "line 3: the observation is not the previous"),
         ("episode,action,obs,ending\n1,a,x,goal\n1,b,y,\n", "line 2: the episode ends here"),
-        ("run,command,reply\n1,,s\n1,a,x\n2,,s\n", "line "),
+        ("run,command,reply\n" + "".join(f"{run},a,x\n" for run in range(20)), "line 1: .* header"),
     ],
 )
 def test_bad_rows_are_refused_with_the_file_line_and_cause(read, text, message):

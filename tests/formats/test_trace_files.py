@@ -106,7 +106,7 @@ def test_the_type_of_jalergias_samples_is_recognised(shared_data, tmp_path, name
     assert (tmp_path / "copy.txt").read_text().split() == source.read_text().split()
 
 
-@given(st.randoms(), st.sampled_from(",;\t"), st.integers(1, 200))
+@given(st.randoms(use_true_random=True), st.sampled_from(",;\t"), st.integers(1, 200))
 def test_the_scanner_agrees_with_its_twin_across_blocks(tmp_path_factory, rng, separator, block_bytes):
     fields = ["a", "é", "b b", '"q""q"', f'"x{separator}y"', '"u\nv"', *("w" * size for size in range(6, 18))]
     lines = [
