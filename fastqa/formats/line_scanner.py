@@ -26,6 +26,7 @@ QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 _NEWLINE, _RETURN, _QUOTE, _SPACE, _TAB = b'\n\r" \t'
 _ONES, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+_MAX_OPEN_BYTES = 1 << 26  # how far to look for the end of a line with newlines in quotes
 _LONG = 1 << 62  # marks the keys of spellings that are longer than seven bytes
 _FULL = -2  # in place of a code or a position: there is no room for another label
 
@@ -75,23 +76,25 @@ def scan_lines(file: BinaryIO, path: FilePath, separator: str, *, exact: bool, l
     )
     codes, lengths, numbers = bytearray(), bytearray(), bytearray()  # these grow without being copied
     unread = b""
-    while fresh:
+    while fresh and len(unread) < _MAX_OPEN_BYTES:
         rest = file.readline()
         ended = (rest or fresh).endswith(b"\n")
         text = np.frombuffer(b"".join((unread, fresh, rest, b"" if ended else b"\n", bytes(8))), np.uint8)
         size = len(text) - 8
         block = _Block(text, np.ndarray(size, "<u8", text, strides=(1,)), ord(separator), exact)
-        lines = _Lines(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int64))
+        most_lines = size - len(rest) + rest.count(b"\r") + 1
+        lines = _Lines(
+            np.empty(size, np.int32), np.empty(most_lines, np.int32), np.empty(most_lines, np.int64)
+        )
         position, line, n_codes, n_lines = _scan(block, spellings, lines, line)
         if position == _FULL:
             limit = f"{MAX_LABELS:,} distinct labels, or {MAX_LABEL_BYTES:,} bytes of them"
             raise file_error(path, f"a log is limited to {limit}", line)
-        if unread and position == 0:
-            break
         codes += lines.codes[:n_codes].data
         lengths += lines.length[:n_lines].data
         numbers += lines.number[:n_lines].data
-        unread, fresh = text[position:size].tobytes(), file.read(BLOCK_BYTES)
+        unread = text[position:size].tobytes()
+        fresh = file.read(max(BLOCK_BYTES, len(unread)))
     if unread:
         raise file_error(path, "a quote is not closed", line)
     labels = [_label(spellings, code, path, separator, exact) for code in range(spellings.size[0])]
