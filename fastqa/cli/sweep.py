@@ -19,8 +19,9 @@ _LOG_SECONDS = 30  # between progress lines when standard error is a file, as in
     "--out", metavar="DIR", required=True, help="Store the runs here; those already there are kept."
 )
 @click.option("--workers", metavar="N", type=int, help="The number of threads. [one a core]")
+@click.option("--processes", is_flag=True, help="Use processes, not threads: faster for many short runs.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler instead.")
-def command(spec: str, out: str, workers: int | None, scheduler: str | None) -> None:
+def command(spec: str, out: str, workers: int | None, processes: bool, scheduler: str | None) -> None:
     """Run every combination in SPEC.toml. Run it again to resume, or after widening the file."""
     started, bar = time.monotonic(), None
 
@@ -39,7 +40,7 @@ def command(spec: str, out: str, workers: int | None, scheduler: str | None) -> 
         bar.update(tally.resumed + tally.ran - bar.n)
 
     with ExitStack() as stack:
-        tally = sweep(spec, out, workers=workers, scheduler=scheduler, progress=show)
+        tally = sweep(spec, out, workers=workers, processes=processes, scheduler=scheduler, progress=show)
     click.echo(
         f"{tally.total:,} runs in {tally.folder / RUNS_FILE}: {tally.ran:,} new, "
         f"{tally.resumed:,} already there, {time.monotonic() - started:.1f} s"
@@ -50,5 +51,5 @@ def command(spec: str, out: str, workers: int | None, scheduler: str | None) -> 
         )
     if tally.failed:
         raise click.ClickException(
-            f"{tally.failed:,} runs failed (see the column error): {tally.first_error}"
+            f"{tally.failed:,} of the runs failed (see the column error): {tally.first_error}"
         )

@@ -15,6 +15,7 @@ from fastqa.core.pomdp import Pomdp
 from fastqa.experiments.sweeps.batches import Task
 from fastqa.experiments.sweeps.configurations import configurations
 from fastqa.experiments.sweeps.dispatch import Dispatcher
+from fastqa.experiments.sweeps.processes import Processes
 from fastqa.experiments.sweeps.spec import Spec, read_spec
 from fastqa.experiments.sweeps.store import Store, open_store
 from fastqa.experiments.sweeps.workers import Threads, Workers
@@ -40,30 +41,34 @@ def sweep(
     out: FilePath,
     *,
     workers: int | None = None,
+    processes: bool = False,
     scheduler: str | None = None,
     client: Any = None,
     progress: Callable[[Tally], object] | None = None,
 ) -> Tally:
     """Do those runs of `spec`, a TOML file or a dictionary, that have not yet succeeded in the folder `out`.
 
-    They go to `workers` threads (by default, one a core), or to Dask if you give the address of a
-    `scheduler` or a `client`. A run that fails is stored with its error, and counted in the result.
+    They go to `workers` threads or `processes` (by default, one a core), or to Dask if you give a `client`
+    or the address of a `scheduler`. A run that fails is stored with its error, and counted in the result.
     """
-    if sum(choice is not None for choice in (workers, scheduler, client)) > 1:
-        raise InputError("give only one of workers, scheduler and client")
+    if (workers is not None or processes) + (scheduler is not None) + (client is not None) > 1:
+        raise InputError("choose one place to run: local workers, a Dask scheduler or a Dask client")
     checked = read_spec(spec)
     is_first, n_shared = _survey(checked)
     tally = Tally(Path(out), sum(is_first) * len(checked.seeds), n_shared * len(checked.seeds))
     with ExitStack() as stack:
-        pool = _workers(stack, workers, scheduler, client)
+        if scheduler is None and client is None:
+            pool: Workers = Processes(workers) if processes else Threads(workers)
+        else:
+            from fastqa.experiments.sweeps.cluster import Cluster, connect
+
+            pool = Cluster(client if scheduler is None else stack.enter_context(connect(scheduler)))
         try:
             with open_store(out) as store:
                 _complete(lambda: _missing(checked, is_first, store), pool, store, tally, progress)
         except OSError as error:
             advice = "saved runs are kept, and the same command resumes the sweep"
-            raise OSError(
-                error.errno, f"cannot write to {out}: {error.strerror or error}; {advice}"
-            ) from error
+            raise OSError(f"cannot write to {out}: {error.strerror or error}; {advice}") from error
     return tally
 
 
@@ -76,14 +81,6 @@ def _survey(spec: Spec) -> tuple[bytearray, int]:
         is_first.append(configuration.id not in names)
         n_shared += names.setdefault(configuration.id, name) != name
     return is_first, n_shared
-
-
-def _workers(stack: ExitStack, count: int | None, scheduler: str | None, client: Any) -> Workers:
-    if scheduler is None and client is None:
-        return Threads(count)
-    from fastqa.experiments.sweeps.cluster import Cluster, connect
-
-    return Cluster(client if scheduler is None else stack.enter_context(connect(scheduler)))
 
 
 def _missing(spec: Spec, is_first: bytearray, store: Store) -> Iterator[Task]:

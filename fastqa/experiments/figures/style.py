@@ -76,7 +76,7 @@ def share_legend(figure: Figure) -> None:
     if len(meanings) == len(shared) == len({colour for _, colour in meanings}):
         letters, widths = _LETTERS_PER_INCH * figure.get_figwidth(), [len(name) + 8 for name in shared]
         columns = len(shared) if sum(widths) < letters else max(int(letters / max(widths)), 1)
-        figure.legend(shared.values(), shared, **look | {"loc": "outside lower center", "ncols": columns})
+        figure.legend(shared.values(), shared, loc="outside lower center", ncols=columns, **look)
         added_lines = -(-len(shared) // columns)
     else:
         for ax, lines in legends.items():

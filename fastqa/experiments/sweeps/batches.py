@@ -1,8 +1,9 @@
-"""What a worker does, be it a thread or a Dask process."""
+"""What a worker does, be it a thread or a process."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
+from ctypes import c_bool
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -18,7 +19,7 @@ BATCH_SECONDS = 0.5  # no run of a batch starts later than this
 _WARM_UP_STEPS = 3_000
 
 
-class Stopped(BaseException):
+class _Stopped(BaseException):
     """Raised inside a run to abandon it."""
 
 
@@ -40,11 +41,16 @@ class Finished(NamedTuple):
     seconds: float
 
 
-def run_batch(batch: Batch, check: Callable[[float], object] | None = None) -> Finished:
-    """Do runs until the time is up or `check` raises `Stopped`. The caller hands out the rest again."""
+def run_batch(batch: Batch, stopping: c_bool | None = None) -> Finished:
+    """Do runs until the time is up or `stopping` is set. The caller hands out the rest again."""
+
+    def check(_share: float) -> None:
+        if stopping:
+            raise _Stopped
+
     check_build(build(), batch.build)
     started, outcomes = time.perf_counter(), []
-    with suppress(Stopped):
+    with suppress(_Stopped):
         for (_, env, _, plan), seed, _ in batch.tasks:
             try:
                 outcomes.append(run_columns(run_plan(env.pomdp, plan, seed, progress=check)))
@@ -66,7 +72,7 @@ def rows_of(tasks: Iterable[Task], outcomes: Iterable[Row]) -> pa.Table:
 
 def check_build(theirs: str, ours: str) -> None:
     if theirs != ours:
-        raise InputError(f"a Dask worker has fastqa {theirs}, but this is {ours}; install the same on all")
+        raise InputError(f"a worker has fastqa {theirs}, but this is {ours}; install the same on all")
 
 
 def warm_up(examples: dict[str, Pomdp]) -> None:

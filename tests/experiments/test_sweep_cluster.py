@@ -1,0 +1,93 @@
+import os
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
+
+import pytest
+
+from fastqa import InputError, sweep
+from fastqa.experiments.sweeps import batches, versions
+from tests.experiments.sweep_helpers import LONG, MIXED, stored, write_spec
+
+distributed = pytest.importorskip("distributed")
+
+from fastqa.experiments.sweeps import cluster  # noqa: E402
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+SMALL = {"envs": ["office"], "agents": ["q"], "seeds": 30, "steps": 500}
+
+
+@pytest.fixture(scope="module")
+def client():
+    # The scheduler serves HTTP even without a dashboard, so that is held to the loopback too.
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0", "allowed_failures": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, scheduler_kwargs=scheduler, **LOOPBACK) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_two_worker_processes_give_the_results_of_one_thread(client, tmp_path):
+    sweep(MIXED, tmp_path / "thread", workers=1)
+    sweep(MIXED, tmp_path / "client", client=client)
+    sweep(MIXED, tmp_path / "address", scheduler=client.scheduler.address)
+    assert stored(tmp_path / "client") == stored(tmp_path / "address") == stored(tmp_path / "thread")
+
+
+def test_workers_of_another_version_are_refused_before_any_work(client, tmp_path, monkeypatch, cli):
+    monkeypatch.setattr("fastqa.__version__", "0.0.1")
+    spec = write_spec(tmp_path / "spec.toml", SMALL)
+    line = cli("sweep", spec, "--out", tmp_path / "out", "--scheduler", client.scheduler.address).error
+    assert "a worker has fastqa" in line
+    assert "but this is 0.0.1" in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_worker_that_joins_later_is_checked_too(client, tmp_path, monkeypatch):
+    def upgrade(_):
+        monkeypatch.setattr(versions, "_source_hash", lambda: "edited")
+
+    with pytest.raises(InputError, match=r"a worker has fastqa .*edited"):
+        sweep(SMALL, tmp_path, client=client, progress=upgrade)
+
+
+def test_an_unreachable_scheduler(tmp_path, monkeypatch, cli):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    spec = write_spec(tmp_path / "spec.toml", SMALL)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        line = cli("sweep", spec, "--out", tmp_path / "out", "--scheduler", address).error
+    assert f"cannot reach a Dask scheduler at {address}" in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_killed_worker_costs_no_run(client, tmp_path):
+    victims = list(client.run(os.getpid).values())[:1]
+
+    def kill(tally):
+        if victims and 10 < tally.ran < tally.total:
+            os.kill(victims.pop(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+
+    tally = sweep(LONG | {"seeds": 200}, tmp_path / "dask", client=client, progress=kill)
+    assert (victims, tally.ran, tally.failed) == ([], 200, 0)
+    assert stored(tmp_path / "dask") == stored(sweep(LONG | {"seeds": 200}, tmp_path / "threads").folder)
+
+
+def test_a_run_that_kills_its_workers_fails_alone(tmp_path):
+    def run_batch(batch):
+        if any(task.seed == 20 for task in batch.tasks):
+            raise distributed.KilledWorker("batch", None, 3)
+        return batches.run_batch(batch)
+
+    class Executor(ThreadPoolExecutor):
+        def submit(self, _, batch):
+            return super().submit(run_batch, batch)
+
+    client = Mock(distributed.Client, nthreads=lambda: {"worker": 1}, run=lambda *_, **__: {})
+    with Executor(1) as client.get_executor.return_value:
+        tally = sweep(SMALL, tmp_path, client=client)
+    assert (tally.ran, tally.failed) == (30, 1)
+    assert [row["seed"] for row in stored(tmp_path)[0] if row["error"]] == [20]
