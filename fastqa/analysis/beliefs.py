@@ -34,7 +34,10 @@ class BeliefMdp(Model):
     complete: bool  # False if it was cut: the states found last then have no edges
 
     def __repr__(self) -> str:
-        return super().__repr__() + ("" if self.complete else " (cut: more beliefs are reachable)")
+        return super().__repr__() + ("" if self.complete else " (cut)")
+
+    def __str__(self) -> str:
+        return super().__str__() + ("" if self.complete else "\n  cut: more beliefs are reachable")
 
 
 def belief_mdp(env: Pomdp, max_states: int = 10_000) -> BeliefMdp:

@@ -58,6 +58,7 @@ def test_infinite_hot_beverage_is_cut_even_where_floats_would_close_it(max_state
         model = belief_mdp(env, max_states)
     assert not model.complete
     assert "cut" in repr(model)
+    assert "cut" in str(model)
     tea = model.beliefs.toarray()[:, env.states.index("steeping")]
     assert tea[tea > 0] == pytest.approx(0.2 * 0.3 ** np.arange(np.count_nonzero(tea)), rel=1e-9, abs=0)
     assert np.count_nonzero(tea) >= 27
