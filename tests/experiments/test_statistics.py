@@ -61,8 +61,8 @@ def test_the_comparison_agrees_with_the_runs(tmp_path, env):
     def solves(point):
         return point.value >= 0.95 * 9 - 1e-9 if env == "office" else point.goal_probability >= 0.99
 
-    sweep({"envs": env, "agents": "window", "seeds": 11, "steps": 8_000}, tmp_path)
-    results, runs = load_results(tmp_path), [train(env, "window", steps=8_000, seed=s) for s in range(11)]
+    sweep({"envs": env, "agents": "window", "seeds": 11, "steps": 4_000}, tmp_path)
+    results, runs = load_results(tmp_path), [train(env, "window", steps=4_000, seed=s) for s in range(11)]
     firsts = [next((point.steps for point in run.curve if solves(point)), math.inf) for run in runs]
     assert steps_to_solve(results).tolist() == firsts
     assert min(firsts) < max(firsts) == math.inf

@@ -49,7 +49,8 @@ def test_ctrl_c_and_kill_lose_nothing(tmp_path):
         finally:
             process.kill()
         assert len(ids := saved_ids(out)) == len(set(ids))
-        assert saved <= (saved := set(ids))
+        assert saved <= set(ids)
+        saved = set(ids)
         if stop == signal.SIGINT:
             assert (process.returncode, errors.strip()) == (130, "fastqa: interrupted")
             assert len(stored(out)[0]) == len(saved)
