@@ -43,14 +43,13 @@ class Cells(NamedTuple):
 
 def take_cells(table: EventTable, role: str) -> Cells:
     """Removes the role's column from the table, which frees its memory."""
+    pa.default_memory_pool().release_unused()
     column = table.columns.pop(role)
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-        if column.null_count < len(column):
-            raise table.error(0, f"the {role} column must hold text or numbers, not {column.type}")
+    if column.null_count == len(column) or pa.types.is_null(column.type.value_type):
         return Cells(np.zeros(len(column), np.int32), pa.nulls(0))
-    blocks = [block.dictionary_encode() for block in column.chunks]
+    blocks = column.chunks
     values = pa.chunked_array([block.dictionary for block in blocks])
-    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+    if values.type in (pa.string(), pa.large_string(), pa.string_view()):
         values = values.cast(pa.large_string())
         values = (
             _trimmed(values)
@@ -64,7 +63,7 @@ def take_cells(table: EventTable, role: str) -> Cells:
     codes, row = np.empty(len(column), np.int32), 0
     for block in blocks:
         own, code_of = np.append(code_of[: len(block.dictionary)], BLANK), code_of[len(block.dictionary) :]
-        codes[row : row + len(block)] = own[_filled(block.indices, -1)]
+        codes[row : row + len(block)] = own[_filled(block.indices.cast(pa.int32()), -1)]
         row += len(block)
     return Cells(codes, distinct.dictionary)
 
@@ -152,7 +151,7 @@ def _filled(array: pa.Array, blank: float) -> NDArray[Any]:
     present = np.from_dlpack(array.drop_null())
     if not array.null_count:
         return present
-    filled = np.full(len(array), blank, np.result_type(present.dtype, np.int8))
+    filled = np.full(len(array), blank, present.dtype)
     filled[np.from_dlpack(array.is_valid().cast(pa.int8())).view(bool)] = present
     return filled
 

@@ -1,8 +1,8 @@
-"""An event log's columns as Arrow arrays, from CSV or Parquet."""
+"""An event log's columns as Arrow arrays, from CSV, Parquet or a data frame."""
 
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,17 +21,17 @@ NOTE_KEY = b"fastqa"  # in a Parquet file of ours: its version, and the columns 
 EMPTY = "the log is empty: it has no rows"
 
 _BLOCK_BYTES = 1 << 22
+_BLOCK_ROWS = 1 << 20
 
 
 class EventTable(NamedTuple):
-    columns: dict[str, pa.ChunkedArray]  # by role, in the order of the file
+    columns: dict[str, pa.ChunkedArray]  # by role, left to right; dictionary blocks, so a cell takes 4 bytes
     separator: str | None  # None unless the cells are text as it was typed
     json_roles: list[str]
     error: Callable[[int, str], InputError]  # for a row and a cause
 
 
 def read_csv_table(path: FilePath, header: Header, chosen: Chosen, type: str | None) -> EventTable:
-    """Every cell is text, and each block of a column a dictionary, so that a row takes a few bytes."""
     if not Path(path).is_file():
         raise file_error(path, "an event log must be a regular file")
     try:
@@ -117,13 +117,12 @@ def read_parquet_table(path: FilePath, chosen: Chosen, type: str | None) -> Even
         note = json.loads((schema.metadata or {}).get(NOTE_KEY, b"{}"))
         if note.get("version", VERSION) != VERSION:
             raise InputError(f"format version {note['version']} needs a newer fastqa")
-        places = find_columns(schema.names, chosen, type)
-        names = {role: schema.names[place] for role, place in places.items()}
-        table = parquet.ParquetFile(str(path), read_dictionary=list(names.values())).read(
-            list(names.values())
+        names = _find_names(schema, chosen, type)
+        wanted = list(names.values())
+        batches = parquet.ParquetFile(str(path), read_dictionary=wanted).iter_batches(
+            _BLOCK_ROWS, columns=wanted
         )
-        table.validate(full=True)
-        columns = {role: table[name] for role, name in names.items()}
+        columns = _encode(batches, names)
         json_roles = [role for role, name in names.items() if name in note.get("json", [])]
     except InputError as problem:
         raise file_error(path, str(problem)) from problem
@@ -132,6 +131,35 @@ def read_parquet_table(path: FilePath, chosen: Chosen, type: str | None) -> Even
     return EventTable(
         columns, None, json_roles, lambda row, cause: InputError(f"{path}, row {row + 1}: {cause}")
     )
+
+
+def frame_table(frame: Any, type: str | None) -> EventTable:
+    """From a data frame of pandas, polars or Arrow, with the usual column names."""
+    try:
+        batches = pa.RecordBatchReader.from_stream(frame)
+        columns = _encode(batches, _find_names(batches.schema, {}, type))
+    except pa.ArrowException as problem:
+        raise InputError(f"cannot read this data frame: {_one_line(problem)}") from problem
+    return EventTable(columns, None, [], lambda row, cause: InputError(f"the row at index {row}: {cause}"))
+
+
+def _find_names(schema: pa.Schema, chosen: Chosen, type: str | None) -> dict[str, str]:
+    fields = {role: schema[place] for role, place in find_columns(schema.names, chosen, type).items()}
+    for field in fields.values():
+        if pa.types.is_nested(field.type):
+            raise InputError(f"the column {field.name!r} must hold text or numbers, not {field.type}")
+    return {role: field.name for role, field in fields.items()}
+
+
+def _encode(batches: Iterable[pa.RecordBatch], names: dict[str, str]) -> dict[str, pa.ChunkedArray]:
+    blocks: dict[str, list[pa.Array]] = {role: [] for role in names}
+    for batch in batches:
+        batch.validate(full=True)
+        for role, name in names.items():
+            blocks[role].append(batch[name].dictionary_encode())
+    if not blocks["episode"]:
+        raise InputError(EMPTY)
+    return {role: pa.chunked_array(blocks[role]) for role in names}
 
 
 def _one_line(problem: Exception) -> str:

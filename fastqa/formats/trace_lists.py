@@ -1,4 +1,4 @@
-"""Traces from what users hold in memory: AALpy's lists, and NumPy arrays."""
+"""Traces from what users hold in memory: AALpy's lists, NumPy arrays and data frames."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sized
@@ -19,6 +19,7 @@ def as_traces(data: Any, type: str | None = None) -> Traces:
 
     `data` is `Traces`, or an iterable or array of traces: `[o0, (a, o), ...]` (mdp), `[(a, o), ...]` (smm)
     or `[o0, o1, ...]` (mc). Given the type, actions and observations may also simply alternate.
+    A data frame is an event log.
     """
     if type is not None:
         check_choice("model type", type, MODEL_TYPES)
@@ -26,6 +27,11 @@ def as_traces(data: Any, type: str | None = None) -> Traces:
         if type not in (None, data.type):
             raise InputError(f"these are {data.type} traces, not {type} traces")
         return data.with_sorted_labels()
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
+        from fastqa.formats.event_reader import read_events
+        from fastqa.formats.event_tables import frame_table
+
+        return read_events(frame_table(data, type), type)
     if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
         raise InputError(f"expected traces, not a {data.__class__.__name__}; read_traces reads files")
     if isinstance(data, np.ndarray) and data.dtype.kind in "biufU" and data.size:

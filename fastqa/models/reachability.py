@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import gmres, spsolve
 
 from fastqa.core.arrays import Floats, Int64s
 from fastqa.core.labelled_mdp import LabelledMdp
 from fastqa.formats.model_shapes import choices
 
 POLICIES = ("max", "min", "uniform")
-_IMPROVEMENT = 1e-12  # smaller gains are rounding
+_IMPROVEMENT = 1e-11  # smaller gains are rounding
+_MAX_FACTORED = 500
 
 
 class _Problem:
@@ -47,7 +48,7 @@ class _Problem:
         values = np.zeros(self.n_states)
         if len(live):
             system = sparse.eye_array(len(live)) - moves[live][:, live]
-            values[live] = spsolve(system.tocsc(), hit[live])
+            values[live] = _solve(system, hit[live])
         return values
 
     def optimise(self, policy: str) -> Floats:
@@ -56,13 +57,15 @@ class _Problem:
         chosen = self._best(
             self._worth(self.evaluate(np.arange(len(self.state)))) if sign > 0 else -self._risky()
         )
+        tried = set()  # rounding must not lead in a circle
         while True:
+            tried.add(hash(chosen.tobytes()))
             values = self.evaluate(chosen)
             worth = sign * self._worth(values)
             best = self._best(worth)
-            if not (better := worth[best] > worth[chosen] + _IMPROVEMENT).any():
+            chosen = np.where(worth[best] > worth[chosen] + _IMPROVEMENT, best, chosen)
+            if hash(chosen.tobytes()) in tried:
                 return values
-            chosen = np.where(better, best, chosen)
 
     def iterate(self, policy: str, steps: int) -> Floats:
         values = np.zeros(self.n_states)
@@ -85,6 +88,15 @@ class _Problem:
         while not np.array_equal(risky, grown := np.sign(self._worth(self.per_state(risky, "min")))):
             risky = grown
         return risky
+
+
+def _solve(system: Any, constant: Floats) -> Floats:
+    """A large, well-mixed system fills in when factored, but is the kind on which GMRES converges at once."""
+    if len(constant) > _MAX_FACTORED:
+        solution, failed = gmres(system, constant, rtol=1e-12, restart=100, maxiter=3)
+        if not failed:
+            return np.asarray(solution)
+    return np.asarray(spsolve(system.tocsc(), constant))
 
 
 def reachability(mdp: LabelledMdp, is_target: NDArray[np.bool_], policy: str, steps: int | None) -> float:

@@ -3,6 +3,7 @@ import pytest
 from pyarrow import parquet
 
 from fastqa import InputError, read_traces
+from fastqa.formats.trace_lists import as_traces
 
 HEADER = "episode,time,action,observation,reward\n"
 ROWS = ["e1,0,,s,\n", "e1,2,a,x,0.5\n", "e1,10,b,y,-1\n", "e2,0,,s,0\n", "e2,2,b,x,2\n"]
@@ -117,3 +118,10 @@ def test_parquet_columns_keep_their_types(tmp_path):
     traces = read_traces(tmp_path / "log.parquet")
     assert list(traces) == [[0, ("a", 2), ("b", 10)], [0, ("b", 2)]]
     assert (traces.rewards.tolist(), traces.endings.tolist()) == ([0.5, -1, 2], [1, 0])
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_data_frame_is_an_event_log(tmp_path, library):
+    (tmp_path / "log.csv").write_text(CLEAN)
+    traces = as_traces(pytest.importorskip(library).read_csv(tmp_path / "log.csv"))
+    assert (list(traces), traces.rewards.tolist()) == (EXPECTED, [0.5, -1, 2])

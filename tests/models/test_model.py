@@ -91,6 +91,14 @@ def test_reachability_agrees_with_value_iteration(seed, policy):
         assert model.reachability(target, policy=policy, steps=steps) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("policy", ["max", "min", "uniform"])
+def test_reachability_in_a_large_model_is_the_limit_of_the_bounded_one(policy):
+    model = random_model(0, eps=0.05, observations=range(700), n_traces=1500)
+    assert model.n_states > 600
+    expected = model.reachability(5, 6, policy=policy, steps=100_000)
+    assert model.reachability(5, 6, policy=policy) == pytest.approx(expected, abs=1e-8)
+
+
 @given(seeds, st.sampled_from([3, 1000]))
 def test_sampling_agrees_with_its_twin(seed, batch):
     model = random_model(seed, n_starts=2)
