@@ -1,11 +1,12 @@
 """Statistics over seeds, for plain arrays and for a sweep's results."""
 
 from fastqa.experiments.reports.comparison import compare, solved, steps_to_solve
-from fastqa.experiments.reports.results import load_results
+from fastqa.experiments.reports.results import Results, load_results
 from fastqa.experiments.reports.statistics import iqm, iqm_interval, median_steps, success_rate
 from fastqa.experiments.reports.table import format_table
 
 __all__ = [
+    "Results",
     "compare",
     "format_table",
     "iqm",

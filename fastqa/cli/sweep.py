@@ -1,5 +1,6 @@
 """`fastqa sweep`."""
 
+import logging
 import sys
 import time
 from contextlib import ExitStack
@@ -23,6 +24,7 @@ _LOG_SECONDS = 30  # between progress lines when standard error is a file, as in
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler instead.")
 def command(spec: str, out: str, workers: int | None, processes: bool, scheduler: str | None) -> None:
     """Run every combination in SPEC.toml. Run it again to resume, or after widening the file."""
+    logging.getLogger("distributed.client").disabled = True  # it logs tracebacks for what we report in a line
     started, bar = time.monotonic(), None
 
     def show(tally: Tally) -> None:

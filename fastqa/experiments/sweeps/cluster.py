@@ -27,6 +27,7 @@ _log = logging.getLogger("fastqa")
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
     try:
+        distributed.comm.get_address_host_port(address)  # a client that trips over this cannot be closed
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
@@ -87,7 +88,7 @@ class Cluster:
             try:
                 from fastqa.experiments.sweeps.versions import build
             except ImportError as error:
-                return f"missing or of another version ({error})"
+                return f"of another version, or none ({error})"
             return build()
 
         with self._explaining():
