@@ -127,8 +127,8 @@ def _guess_type(rows: Rows) -> str:
         return "mc"
     if rarer:
         row = int(np.argmax(lengths % 2 == (2 * n_odd < len(lengths))))
-        hint = "" if alternate else " (for a Markov chain, give --type mc)"
-        raise rows.error(row, f"the action {rows.last_label(row)!r} has no observation{hint}")
+        hint = "(for a Markov chain, give --type mc)"
+        raise rows.error(row, f"the action {rows.last_label(row)!r} has no observation {hint}")
     if not alternate and len(np.unique(lengths)) < _CONVINCING:
         raise rows.error(0, f"this could be of type {'mdp' if n_odd else 'smm'} or mc: give --type")
     if not n_odd and len(np.unique(rows.items.codes[rows.offsets[:-1]])) == 1:
