@@ -35,17 +35,32 @@ def find_header(head: str, chosen: Chosen, separator: str | None, *, expected: b
         {_plain(name) for name in (chosen.get(role, ""), *usual) if name}
         for role, usual in USUAL_NAMES.items()
     ]
-    widest = None
-    for number, line in enumerate(re.split(r"\r\n?|\n", head, maxsplit=_LINES_SEARCHED)[:_LINES_SEARCHED], 1):
+    lines = re.split(r"\r\n?|\n", head, maxsplit=_LINES_SEARCHED)[:_LINES_SEARCHED]
+    best, width = None, 1
+    for index, line in enumerate(lines):
         for candidate in filter(line.__contains__, separator or ",;\t|"):
-            names = next(csv.reader([line], delimiter=candidate, skipinitialspace=True), [])
-            header, given = Header(number, candidate, names), [_plain(name) for name in names if name.strip()]
+            given = [_plain(name) for name in _cells(line, candidate) if name.strip()]
             roles = [not spellings.isdisjoint(given) for spellings in known]
             if sum(roles) >= 2 and (expected or roles[0] or len(set(given)) == len(given)):
-                return header
-            if expected and len(given) > (sum(map(bool, widest.names)) if widest else 1):
-                widest = header
-    return widest
+                return _header(lines, index, candidate)
+            if expected and len(given) > width:
+                best, width = _header(lines, index, candidate), len(given)
+    return best
+
+
+def _header(lines: list[str], index: int, separator: str) -> Header:
+    """As wide as the first row, if the two differ only in trailing separators."""
+    names = _cells(lines[index], separator)
+    row = next(
+        (_cells(line, separator) for line in lines[index + 1 :] if line.strip(f" \t{separator}")), names
+    )
+    if not "".join(names[len(row) :] + row[len(names) :]).strip():
+        names = (names + [""] * len(row))[: len(row)]
+    return Header(index + 1, separator, names)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "), [])
 
 
 def find_columns(names: Sequence[str], chosen: Chosen, type: str | None) -> dict[str, int]:

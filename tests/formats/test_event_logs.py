@@ -37,6 +37,8 @@ def with_times(*times):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", ").replace("x", '"x"'),
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n", ",,\n", 1),
+        HEADER + "".join(ROWS).replace("\n", ",\n"),
         CLEAN.replace("\n", "\n\n,,,,\n  \n"),
         CLEAN.replace(",,s,", ",NA,s,").replace("s,\n", "s,NA\n"),
         "Monday's log\n\n" + CLEAN,

@@ -201,3 +201,27 @@ def test_damaged_models_are_read_or_refused(tmp_path, suffix, type):
             assert model.log_likelihood(model.sample(5)) <= 0
             refused -= 1
     assert refused > 50
+
+
+def test_files_of_version_1_open(tmp_path):
+    (tmp_path / "old.dot").write_text(
+        'digraph model {\nq0 [label="7"];\nq0 -> q0 [label="a%3Ab:1.0", steps=3];\n'
+        '__start0 [label="", shape=none, fastqa=1, type=mdp];\n'
+        '__start0 [kind=observation, text="7", means="7"];\n'
+        '__start0 [kind=action, text="a%253Ab", means="%22a%3Ab%22"];\n__start0 -> q0 [label=""];\n}\n'
+    )
+    header = (
+        b'{"format": "fastqa-model", "version": 1, "type": "mdp", "actions": ["a:b"], "observations": [7]}'
+    )
+    zeros = ["state_label", "initial_states", "edge_action", "edge_observation", "edge_target"]
+    others = {
+        "initial_probability": [1.0],
+        "edge_start": [0, 1],
+        "edge_probability": [1.0],
+        "edge_count": [3],
+    }
+    np.savez(
+        tmp_path / "old.npz", header=np.frombuffer(header, np.uint8), **dict.fromkeys(zeros, (0,)), **others
+    )
+    for name in ["old.dot", "old.npz"]:
+        assert spelled_out(load_model(tmp_path / name)) == ([7], {0: 1.0}, [{"a:b": {7: (0, 1.0, 3)}}])
