@@ -54,6 +54,13 @@ def oldest(bags: Bags, number: int) -> Any:
 
 
 @inline
+def upcoming(bags: Bags, number: int) -> Any:
+    """A subtree that will soon be taken, or near the end of a chunk any subtree: a hint for prefetching."""
+    first = bags.bags[unsigned(number)].first
+    return bags.subtrees[unsigned(min(first + _CHUNK // 4, first | (_CHUNK - 1)))]
+
+
+@inline
 def add(bags: Bags, number: int, subtree: Any) -> None:
     bag, pool = bags.bags[unsigned(number)], bags.pool[0]
     index = bag.last + 1
@@ -70,7 +77,7 @@ def add(bags: Bags, number: int, subtree: Any) -> None:
         else:
             bags.next_chunk[bag.last // _CHUNK] = chunk
     bag.last = index
-    copy_subtree(subtree, bags.subtrees[unsigned(index)])
+    _copy(subtree, bags.subtrees[unsigned(index)])
 
 
 @inline
@@ -79,7 +86,7 @@ def take(bags: Bags, number: int, into: Any) -> None:
     bag = bags.bags[unsigned(number)]
     index = signed(bag.first)
     chunk, place = index // _CHUNK, index % _CHUNK
-    copy_subtree(bags.subtrees[unsigned(index)], into)
+    _copy(bags.subtrees[unsigned(index)], into)
     following = bags.next_chunk[unsigned(chunk)] * _CHUNK
     prefetch(bags.subtrees, following + place)
     bag.first += 1
@@ -89,5 +96,5 @@ def take(bags: Bags, number: int, into: Any) -> None:
 
 
 @inline
-def copy_subtree(source: Any, into: Any) -> None:
+def _copy(source: Any, into: Any) -> None:
     into.node, into.count, into.first, into.end = source.node, source.count, source.first, source.end

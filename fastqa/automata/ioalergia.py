@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastqa.automata.assembly import assemble, label_mask
-from fastqa.automata.bags import Bags, add, clear, is_empty, make_bags, oldest, take
+from fastqa.automata.bags import Bags, add, clear, is_empty, make_bags, oldest, take, upcoming
 from fastqa.automata.edge_table import START, EdgeTable, empty_edge_table, first_room, slot_of
 from fastqa.automata.heap import Heap, empty_heap, pop, push
 from fastqa.automata.hoeffding import Hoeffding, compatible, hoeffding_test
 from fastqa.automata.prefix_tree import LEVEL_SHIFT, ROOT, PrefixTree, build_prefix_tree
-from fastqa.automata.records import BATCH, Records, grown, prefetch, record, signed, unsigned
+from fastqa.automata.records import BATCH, Records, grown, prefetch, prefetch_steps, record, signed, unsigned
 from fastqa.core.arrays import NONE, Int32s
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.traces import Traces
 from fastqa.models.model import Model
 
-_WAVE = 64  # subtrees whose steps are prefetched before the first of them is walked
+_WAVE = 256  # subtrees that are gathered before the first of them is walked
+_AHEAD = 8  # subtrees between a prefetch and its use
 
 _WALKER = record(int64="key", int32="node count first end")  # a subtree, and the edge that it takes next
 _SIBLINGS = record(int64="row", int32="first end")  # nodes whose parent has been folded into that row's state
@@ -56,7 +57,7 @@ def merge_states(tree: PrefixTree, eps: float) -> Model:
     merger = _start(tree, room)
     while not _merge(merger, test):
         if merger.progress["n_edges"][0] == room:
-            room *= 4
+            room *= 2
             merger = merger._replace(
                 table=merger.table.with_room(room),
                 queue=merger.queue.with_room(room),
@@ -144,12 +145,14 @@ def _gather_wave(merger: _Merger, nodes: Records, symbols: Int32s, limit: int) -
             siblings.first += 1
             top -= siblings.first == siblings.end
         elif edge != NONE and not is_empty(merger.bags, edge):
+            prefetch(nodes, upcoming(merger.bags, edge).first)
             take(merger.bags, edge, walker)
             walker.key = progress.key
         else:
             break
         if walker.count == 1:
-            prefetch(symbols, walker.first)
+            if size < _AHEAD:
+                prefetch_steps(symbols, walker.first)
             size += 1
             continue
         slot = slots[slot_of(slots, walker.key)]
@@ -169,6 +172,7 @@ def _fold_wave(merger: _Merger, nodes: Records, symbols: Int32s, size: int) -> i
     """Walk each tail on until it ends or meets a blue edge, and bag what is left. Returns the work done."""
     slots, work = merger.table.slots, 0
     for index in range(size):
+        prefetch_steps(symbols, merger.wave[unsigned(min(index + _AHEAD, size - 1))].first)
         walker = merger.wave[index]
         key, first, end = walker.key, signed(walker.first), signed(walker.end)
         slot = slots[slot_of(slots, key)]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastqa.automata.edge_table import symbol_limit
-from fastqa.automata.records import BATCH, Records, grown, prefetch, record, signed, unsigned
+from fastqa.automata.records import BATCH, Records, grown, prefetch_steps, record, signed, unsigned
 from fastqa.core.arrays import Int32s, Int64s
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.traces import Traces
@@ -28,7 +28,7 @@ _ENDED = 0  # in a key, where a symbol stands as itself plus one
 _MOST_SYMBOLS_A_KEY = 10
 _DIGIT_BITS = 8
 _FEW = 32  # traces that an insertion sort handles best
-_AHEAD = 12  # traces between a prefetch and its use
+_AHEAD = 24  # traces between a prefetch and its use
 
 
 class PrefixTree(NamedTuple):
@@ -61,7 +61,7 @@ def build_prefix_tree(traces: Traces) -> PrefixTree:
         np.empty(1 << _DIGIT_BITS, np.int64),
         np.empty(2 * 10 << _DIGIT_BITS, np.int64),
     )
-    nodes = np.empty(3 * len(traces) + 1024, _NODE)
+    nodes = np.empty(3 * len(traces) + traces.n_steps // 4 + 64, _NODE)  # what is not used takes no memory
     nodes[ROOT] = (0, 0, len(traces), 0, len(traces))
     waiting = np.empty(len(traces), np.int32)
     waiting[0] = ROOT
@@ -126,7 +126,7 @@ def _load_keys(sorter: _Sorter, low: int, high: int, level: int) -> None:
     """Pack what follows the first `level` items of each trace, of which the first is its observation."""
     symbols, width = sorter.symbols, sorter.width
     for index in range(low, high):
-        prefetch(symbols, sorter.traces[min(index + _AHEAD, high - 1)].first + level)
+        prefetch_steps(symbols, sorter.traces[min(index + _AHEAD, len(sorter.traces) - 1)].first + level)
         trace = sorter.traces[index]
         key = sorter.initial[index] + 1 if level == 0 else 0
         first = trace.first + max(level - 1, 0)

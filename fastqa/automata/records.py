@@ -9,6 +9,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from fastqa.core.arrays import Int32s
+from fastqa.core.kernel import inline
+
 Records = NDArray[Any]
 
 # Casts for kernels, typed as plain integers. An unsigned index spares the check for a negative one.
@@ -46,3 +49,10 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Callable[[NDArray[Any], int], None] = cast(Any, intrinsic(_prefetch))
+
+
+@inline
+def prefetch_steps(symbols: Int32s, first: int) -> None:
+    """Prefetch the two cache lines that hold the next 16 steps."""
+    prefetch(symbols, first)
+    prefetch(symbols, first + 15)

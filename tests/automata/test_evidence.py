@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import fastqa
 from fastqa.automata.evidence import EvidenceSettings, learn_evidence
-from tests.automata.helpers import assert_same_as_twin, edges_of, samples, traces_of
+from tests.automata.helpers import assert_same_as_twin, edges_of, random_lists, samples, traces_of
 from tests.naive import evidence as naive
 
 SETTINGS = [EvidenceSettings(), EvidenceSettings(depth=3, thinning=0.5, veto=3, gain=0.7, floor=-1)]
@@ -28,6 +28,13 @@ def test_the_model_is_the_twins(sample, chosen, paid):
     traces = traces_of(lists, kind, rewards=np.concatenate(rewards), endings=endings)
     twin = naive.learn_evidence(lists, naive.marks_of(lists, rewards, endings), chosen, kind != "smm")
     assert_same_as_twin(learn_evidence(traces, chosen), twin, len(lists))
+
+
+def test_the_tables_grow_with_the_model():
+    lists = random_lists(1, n_traces=100, longest=8, states=30, actions=4, labels=12)
+    model, marks = learn_evidence(traces_of(lists)), [[0] * (len(trace) - 1) for trace in lists]
+    assert model.n_edges > 128
+    assert_same_as_twin(model, naive.learn_evidence(lists, marks, EvidenceSettings()), len(lists))
 
 
 @pytest.mark.parametrize(("name", "n_states"), [("first_grid", 35), ("mqtt", 62), ("bluetooth", 89)])
