@@ -28,6 +28,7 @@ _HOMES = {
     "load_run": "experiments.run",
     "train": "experiments.training",
     "sweep": "experiments.sweeping",
+    "load_results": "experiments.reports.results",
 }
 __all__ = list(_HOMES)
 

@@ -78,9 +78,7 @@ def draw_length(batch: Batch, steps_played: int, rng: Rng) -> int:
 
 
 @inline
-def record_step(
-    episodes: Episodes, position: int, step: int, symbol: int, reward: float, row: Row
-) -> None:
+def record_step(episodes: Episodes, position: int, step: int, symbol: int, reward: float, row: Row) -> None:
     episodes.symbols[np.uint64(position)] = symbol
     episodes.rewards[np.uint64(position)] = reward
     episodes.visited[np.uint64(step + 1)] = row

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastqa.core.arrays import Floats, Int8s, Int32s, Int64s, with_room
 from fastqa.core.errors import InputError
+from fastqa.core.kernel import lean_kernel
 from fastqa.core.labels import Labels, observation_bits
 from fastqa.core.traces import MAX_STEPS, Traces
 
@@ -35,16 +36,28 @@ class Log:
     def reserve(self, episodes: int, steps: int, longest: int) -> None:
         """Make room for this many more episodes and steps."""
         old, n_episodes, n_steps = self.arrays, self.n_episodes, self.n_steps
+        if (
+            n_episodes + episodes < len(old.initial)
+            and n_steps + steps <= len(old.symbols)
+            and longest < len(old.visited)
+        ):
+            return
         if n_steps + steps + n_episodes + episodes > MAX_STEPS:
             raise InputError(f"an agent that learns a model can keep at most {MAX_STEPS:,} steps")
         self.arrays = Episodes(
-            with_room(old.initial, n_episodes, n_episodes + episodes),
+            with_room(old.initial, n_episodes, n_episodes + episodes + 1),
             with_room(old.offsets, n_episodes + 1, n_episodes + episodes + 1),
             with_room(old.symbols, n_steps, n_steps + steps),
             with_room(old.rewards, n_steps, n_steps + steps),
-            with_room(old.endings, n_episodes, n_episodes + episodes),
+            with_room(old.endings, n_episodes, n_episodes + episodes + 1),
             with_room(old.visited, 0, longest + 1),
         )
+
+    def returns(self, first_episode: int, discount: float) -> Floats:
+        """The discounted return of each episode from `first_episode` on."""
+        returns = np.empty(self.n_episodes - first_episode)
+        _discount(self.arrays.offsets[first_episode:], self.arrays.rewards, discount, returns)
+        return returns
 
     def traces(self, actions: Labels, observations: Labels, *, with_rewards: bool) -> Traces:
         episodes, steps = slice(self.n_episodes), slice(self.n_steps)
@@ -61,3 +74,12 @@ class Log:
             self.arrays.rewards[steps] if with_rewards else None,
             self.arrays.endings[episodes] if with_rewards else None,
         )
+
+
+@lean_kernel
+def _discount(offsets: Int64s, rewards: Floats, discount: float, returns: Floats) -> None:
+    for episode in range(len(returns)):
+        total = 0.0
+        for position in range(offsets[episode + 1] - 1, offsets[episode] - 1, -1):
+            total = rewards[np.uint64(position)] + discount * total
+        returns[episode] = total

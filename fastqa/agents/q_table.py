@@ -1,5 +1,6 @@
 """Action values over an agent's extended states. A memory code gets its row when it is first met."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,27 @@ class QTable:
                 with_room(old.best_action, used, room),
                 np.zeros((room, n_symbols if room * n_symbols <= _MOST_SHORTCUTS else 0), np.int32),
             )
+
+    def copy(self) -> "QTable":
+        twin, (used, lookup, *arrays) = copy(self), self.rows
+        lookup = HashTable(lookup.keys.copy(), lookup.values.copy(), lookup.shift)
+        twin.rows = Rows(used.copy(), lookup, *(array.copy() for array in arrays))
+        return twin
+
+    @classmethod
+    def acting_as(cls, controller: Controller) -> "QTable":
+        """A table whose greedy policy is `controller`, as long as that has action 0 as its default."""
+        table, (codes, actions) = cls(controller.memory), controller.choices.items()
+        values = np.eye(controller.memory.n_actions)[actions]
+        table.rows = table.rows._replace(
+            used=np.array([len(codes)]),
+            codes=codes,
+            values=values,
+            best_value=np.ones(len(codes)),
+            best_action=actions,
+        )
+        table.reserve(0)
+        return table
 
     def greedy(self) -> Controller:
         return make_controller(self.memory, self.codes, self.rows.best_action[: len(self.codes)])

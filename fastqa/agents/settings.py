@@ -85,9 +85,7 @@ class QaSettings(Settings):
     freeze_after: int | None = _setting(
         None, _or(None, check_integer), "The episode at which relearning ends; none for never."
     )
-    alergia_eps: float | str = _setting(
-        0.005, _or("auto", partial(check_number, low=0, high=2, above=True)), "IoAlergia's ε, or auto."
-    )
+    alergia_eps: float = _setting(0.005, partial(check_number, low=0, high=2, above=True), "IoAlergia's ε.")
     curiosity: float = _setting(0.0, partial(check_number, low=0), "The reward for leaving the model.")
     curiosity_decay: float = _setting(0.9, _share, "The factor on that reward at each relearning.")
     test_episodes: int = _setting(
@@ -101,8 +99,24 @@ class QaSettings(Settings):
 
 @dataclass(frozen=True)
 class QaPlusSettings(Settings):
-    epsilon: float = _epsilon(0.25)
-    trace_decay: float = _trace_decay(0.8)
+    epsilon: float = _epsilon(0.4)
+    trace_decay: float = _trace_decay(0.9)
+    initial_traces: int = _setting(10, _count, "Random traces for the first model.")
+    growth: float = _setting(
+        0.25, partial(check_number, low=0.01), "Relearn when the data have grown by this."
+    )
+    replays: int = _setting(2, check_integer, "Passes over all episodes after each relearning.")
+    check_share: float = _setting(
+        0.2, partial(check_number, low=0, high=0.9), "The steps for self-checks; 0 returns the last policy."
+    )
+    evidence: bool = _setting(True, _switch, "Use the evidence learner, not IoAlergia.")
+    reward_evidence: bool = _setting(True, _switch, "Let rewards and endings keep model states apart.")
+    last_action: bool = _setting(True, _switch, "Add the last action to the extended state.")
+    recover: bool = _setting(True, _switch, "After an undefined step, resume at the busiest fitting state.")
+    planning: bool = _setting(True, _switch, "Also check the policy that is best in the model.")
+    short_episodes: bool = _setting(
+        True, _switch, "Cut most exploring episodes soon after a success was due."
+    )
 
 
 AGENT_SETTINGS: dict[str, type[Settings]] = {

@@ -7,14 +7,14 @@ from fastqa.core.labelled_mdp import LabelledMdp
 from fastqa.core.memory import Memory, make_memory
 
 
-def flagging_memory(model: LabelledMdp, bits: int) -> Memory:
+def flagging_memory(model: LabelledMdp, bits: int, window: int = 1) -> Memory:
     """The paper's extended state: (observation, model state, defined?).
 
     The upper half of the contexts repeats the lower with the flag down, and no step leaves it.
     """
     contexts = model.n_states + 1
     undefined = np.arange(contexts) + contexts
-    return _track(model, bits, 1, np.tile(undefined, 2), np.zeros(1, np.int32))
+    return _track(model, bits, window, np.tile(undefined, 2), np.zeros(1, np.int32))
 
 
 def first_undefined_code(memory: Memory) -> int:

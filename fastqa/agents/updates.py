@@ -31,7 +31,9 @@ def start_episode(memory: Memory, rows: Rows, episodes: Episodes, episode: int) 
 
 
 @inline
-def learn_step(memory: Memory, rows: Rows, rule: Rule, row: Row, symbol: int, reward: float, ended: bool) -> Row:
+def learn_step(
+    memory: Memory, rows: Rows, rule: Rule, row: Row, symbol: int, reward: float, ended: bool
+) -> Row:
     """Follow one step from the extended state at `row`, and return the next."""
     next_row = follow(memory, rows, row, symbol)
     if rule.trace_decay == 0:

@@ -68,10 +68,7 @@ def make_plan(
     env: Any, agent: str, steps: int | None, episodes: int | None, curve_points: int, given: Mapping[str, Any]
 ) -> Plan:
     if agent == "qa" and isinstance(env, Pomdp):
-        paper = {
-            "training_episodes" if key == "episodes" else key: x for key, x in paper_settings(env).items()
-        }
-        given = {**paper, **given}
+        given = {**paper_settings(env), **given}
     settings = make_settings(agent, given)
     if steps is not None and episodes is not None:
         raise InputError("give a budget of steps or of episodes, not both")

@@ -1,0 +1,81 @@
+"""Value iteration on a learned model's counts: the best policy, if the model is right."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastqa.agents.log import Episodes, Log
+from fastqa.core.arrays import NONE, Floats, Int32s, Int64s
+from fastqa.core.kernel import lean_kernel
+from fastqa.core.labelled_mdp import LabelledMdp
+from fastqa.core.memory import Memory, next_context, pack
+from fastqa.core.policy import Controller, make_controller
+from fastqa.core.traces import CONTINUES
+
+DOUBT = 1.0  # each action counts as this many more times leading to the worst state
+_SWEEPS = 1_000
+_TOLERANCE = 1e-6  # of the largest value
+
+
+class _Counts(NamedTuple):
+    edge_start: Int64s
+    action: Int32s
+    observation: Int32s
+    target: Int32s
+    taken: Floats  # per edge
+    continued: Floats  # the times that it did not end the episode
+    reward: Floats  # in all
+
+
+def plan(model: LabelledMdp, memory: Memory, log: Log, gamma: float) -> Controller:
+    """`model` was learned from `log`, and `memory` tracks it without a window. Untried actions are avoided."""
+    assert model.edge_count is not None
+    taken = model.edge_count.astype(np.float64)
+    edges = (model.edge_start, model.edge_action, model.edge_observation, model.edge_target)
+    counts = _Counts(*edges, taken, taken.copy(), np.zeros(model.n_edges))
+    _count(counts, memory, log.arrays, log.n_episodes)
+    best_action = np.zeros(model.n_states, np.int32)
+    _iterate(counts, gamma, np.zeros(model.n_states), best_action)
+    return make_controller(memory, np.arange(model.n_states) + 1, best_action)
+
+
+@lean_kernel
+def _count(counts: _Counts, memory: Memory, episodes: Episodes, n_episodes: int) -> None:
+    for episode in range(n_episodes):
+        state = next_context(memory, 0, pack(memory, memory.n_actions, episodes.initial[episode])) - 1
+        edge = NONE
+        for position in range(episodes.offsets[episode], episodes.offsets[episode + 1]):
+            edge, left = counts.edge_start[state], counts.edge_start[state + 1] - counts.edge_start[state]
+            while left > 1:  # bisection without branches
+                half = left >> 1
+                middle = np.uint64(edge + half)
+                symbol = pack(memory, counts.action[middle], counts.observation[middle])
+                edge += half * (symbol <= episodes.symbols[np.uint64(position)])
+                left -= half
+            counts.reward[edge] += episodes.rewards[np.uint64(position)]
+            state = counts.target[edge]
+        if episodes.endings[episode] != CONTINUES:
+            counts.continued[edge] -= 1
+
+
+@lean_kernel
+def _iterate(counts: _Counts, gamma: float, value: Floats, best_action: Int32s) -> None:
+    worst = 0.0
+    for _ in range(_SWEEPS):
+        change, least, largest = 0.0, np.inf, 0.0
+        for state in range(len(value) - 1, -1, -1):
+            edge, end, best = counts.edge_start[state], counts.edge_start[state + 1], -np.inf
+            while edge < end:
+                action, total, weight = counts.action[edge], DOUBT * gamma * worst, DOUBT
+                while edge < end and counts.action[edge] == action:
+                    total += counts.reward[edge] + gamma * counts.continued[edge] * value[counts.target[edge]]
+                    weight += counts.taken[edge]
+                    edge += 1
+                if total / weight > best:
+                    best, best_action[state] = total / weight, action
+            best = worst if best == -np.inf else best
+            change, value[state] = max(change, abs(best - value[state])), best
+            least, largest = min(least, best), max(largest, abs(best))
+        worst = least
+        if change <= _TOLERANCE * largest:
+            break
