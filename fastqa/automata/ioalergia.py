@@ -16,6 +16,7 @@ from fastqa.automata.heap import Heap, empty_heap, pop, push
 from fastqa.automata.hoeffding import Hoeffding, compatible, hoeffding_test
 from fastqa.automata.prefix_tree import LEVEL_SHIFT, ROOT, PrefixTree, build_prefix_tree
 from fastqa.automata.records import BATCH, Records, grown, prefetch, prefetch_steps, record, signed, unsigned
+from fastqa.automata.shortcuts import Shortcuts, add_shortcut, no_shortcuts, sprint
 from fastqa.core.arrays import NONE, Int32s
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.traces import Traces
@@ -33,6 +34,7 @@ _PROGRESS = record(int64="n_edges n_states n_siblings edge key")  # the last two
 class _Merger(NamedTuple):
     progress: Records  # one record
     table: EdgeTable
+    shortcuts: Shortcuts
     queue: Heap  # of blue edges, by their node's rank; an edge's tie is its key
     bags: Bags  # per edge
     reds: Records  # per state
@@ -64,6 +66,7 @@ def merge_states(tree: PrefixTree, eps: float) -> Model:
                 bags=merger.bags.with_room(len(traces), room),
                 reds=grown(merger.reds[: merger.progress["n_states"][0]], room + 1),
             )
+    merger.shortcuts.add_counts_to(merger.table)
     by_rank = np.argsort(merger.reds["rank"][: merger.progress["n_states"][0]])
     return assemble(traces, merger.table, np.argsort(by_rank) - 1)
 
@@ -74,6 +77,7 @@ def _start(tree: PrefixTree, room: int) -> _Merger:
     merger = _Merger(
         np.array([(0, 1, 1, NONE, NONE)], _PROGRESS),
         empty_edge_table(traces, room),
+        no_shortcuts(traces),
         empty_heap(room),
         make_bags(len(traces), room),
         np.empty(room + 1, _RED),
@@ -102,6 +106,7 @@ def _merge(merger: _Merger, test: Hoeffding) -> bool:
             label = progress.key % table.stride & merger.label_mask
             state = _resolve(merger, test, oldest(merger.bags, progress.edge), label, rank)
             table.slots[slot_of(table.slots, progress.key)].target = state * table.stride
+            add_shortcut(merger.shortcuts, progress.key, state * table.stride)
         else:
             return True
     return False
@@ -175,12 +180,13 @@ def _fold_wave(merger: _Merger, nodes: Records, symbols: Int32s, size: int) -> i
         prefetch_steps(symbols, merger.wave[unsigned(min(index + _AHEAD, size - 1))].first)
         walker = merger.wave[index]
         key, first, end = walker.key, signed(walker.first), signed(walker.end)
-        slot = slots[slot_of(slots, key)]
-        while slot.target != NONE and first < end:
-            slot.count += 1
-            key = slot.target + symbols[unsigned(first)]
-            first += 1
+        while True:
+            key, first = sprint(merger.shortcuts, symbols, key, first, end)
             slot = slots[slot_of(slots, key)]
+            if slot.target == NONE or first == end:
+                break
+            slot.count += 1
+            key, first = slot.target + symbols[unsigned(first)], first + 1
         work += first - walker.first + 4
         if slot.target != NONE:
             slot.count += 1
