@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastqa.automata.assembly import assemble, label_mask
-from fastqa.automata.edge_table import START, EdgeTable, empty_edge_table, first_room, slot_of
+from fastqa.automata.edge_table import START, first_room, slot_of
 from fastqa.automata.heap import Heap, empty_heap, hasten, pop, push
 from fastqa.automata.marks import NO_MARKS, mark_steps
 from fastqa.automata.merged_tree import (
     MergedTree,
     absorb,
-    child_for,
     count_step,
     empty_tree,
     has_room,
@@ -26,7 +25,8 @@ from fastqa.automata.merged_tree import (
     wait_at,
 )
 from fastqa.automata.records import BATCH, Records, grown, record, signed, unsigned
-from fastqa.automata.weighing import NO_ROOM, VETO, EvidenceSettings, Scales, make_scales, weigh
+from fastqa.automata.red_edges import RedEdges, adopt, count_in_row, find_node, is_red, no_red_edges
+from fastqa.automata.weighing import PAUSE, VETO, EvidenceSettings, Scales, make_scales, weigh
 from fastqa.core.arrays import NONE, Int32s
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.traces import Traces
@@ -40,7 +40,7 @@ _ROUNDING = 1e-6  # totals this close are a tie
 
 class _Merger(NamedTuple):
     progress: Records  # one record
-    table: EdgeTable  # a slot's `edge` is a node
+    edges: RedEdges
     queue: Heap
     reds: Records  # per state
     newest_red: Int32s  # per label
@@ -55,7 +55,7 @@ def learn_evidence(traces: Traces, settings: EvidenceSettings = EvidenceSettings
     room = max(first_room(traces), 1 << min(len(traces), len(traces.observations)).bit_length())
     merger = _Merger(
         np.zeros(1, _PROGRESS),
-        empty_edge_table(traces, room),
+        no_red_edges(traces, room),
         empty_heap(room),
         np.empty(room + 1, _RED),
         np.full(label_mask(traces) + 1, NONE, np.int32),
@@ -68,23 +68,23 @@ def learn_evidence(traces: Traces, settings: EvidenceSettings = EvidenceSettings
             tree = tree.with_room(2 * len(tree.nodes))
         if merger.progress["n_edges"][0] == room:
             room *= 4
-            table, queue = merger.table.with_room(room), merger.queue.with_room(room)
-            merger = merger._replace(table=table, queue=queue, reds=grown(merger.reds, room + 1))
-    slots = merger.table.slots
+            edges, queue = merger.edges.with_room(room), merger.queue.with_room(room)
+            merger = merger._replace(edges=edges, queue=queue, reds=grown(merger.reds, room + 1))
+    slots = merger.edges.table.slots
     slots["count"] = tree.nodes["count"][slots["edge"]]
-    return assemble(traces, merger.table, np.arange(merger.progress["n_states"][0]) - 1)
+    return assemble(traces, merger.edges.table, np.arange(merger.progress["n_states"][0]) - 1)
 
 
 @lean_kernel
 def _begin(merger: _Merger, tree: MergedTree, initial: Int32s) -> None:
     """Make START, with a blue edge for each first observation."""
-    start, slots = tree.nodes[_new_state(merger, tree)], merger.table.slots
+    _new_state(merger, tree)
     for trace in range(len(initial)):
-        key = START + initial[trace]
-        slot = slots[slot_of(slots, key)]
-        if slot.key == NONE:
-            _open_edge(merger, tree.nodes, key, child_for(tree, start, key))
-        node = tree.nodes[slot.edge]
+        child = find_node(merger.edges.table, signed(START), signed(initial[trace]))
+        if child == NONE:
+            child = new_node(tree, signed(initial[trace]))
+            _open_edge(merger, tree, signed(START), child)
+        node = tree.nodes[child]
         node.count += 1
         hasten(merger.queue, signed(node.owner), -signed(node.count))
         if tree.cursors[trace].position < tree.cursors[trace].end:
@@ -94,9 +94,9 @@ def _begin(merger: _Merger, tree: MergedTree, initial: Int32s) -> None:
 @lean_kernel
 def _merge(merger: _Merger, tree: MergedTree, scales: Scales) -> bool:
     """Go on until no blue edge is left (True), or until a batch of work or some room is used up."""
-    progress, slots = merger.progress[0], merger.table.slots
-    scales.work[0] = 0
-    while scales.work[0] < BATCH and _has_room(merger, tree):
+    progress, slots = merger.progress[0], merger.edges.table.slots
+    scales.work[0] = tree.pool[0].work = 0
+    while max(scales.work[0], tree.pool[0].work) < BATCH and _has_room(merger, tree):
         if progress.n_folds:
             fold = merger.folds[unsigned(progress.n_folds - 1)]
             if fold.first_waiting != NONE:
@@ -109,7 +109,7 @@ def _merge(merger: _Merger, tree: MergedTree, scales: Scales) -> bool:
             if red != NONE:
                 pop(merger.queue)
                 blue = tree.nodes[slot.edge]
-                blue.target, slot.target = red, tree.nodes[red].owner * merger.table.stride
+                blue.target, slot.target = red, tree.nodes[red].owner * merger.edges.table.stride
                 _push_fold(merger, red, blue)
         else:
             return True
@@ -123,13 +123,13 @@ def _has_room(merger: _Merger, tree: MergedTree) -> bool:
 
 @inline
 def _resolve(merger: _Merger, tree: MergedTree, scales: Scales, blue: int) -> int:
-    """The red node with the best evidence (the oldest of equals), a new one, or NONE for lack of room."""
+    """The red node with the best evidence (the oldest of equals), a new one, or NONE to pause."""
     label = tree.nodes[blue].symbol & merger.label_mask
     best, best_total = NONE, scales.settings.floor
     state = merger.newest_red[label]
     while state != NONE:
-        total = weigh(scales, tree, signed(merger.reds[state].node), blue)
-        if total == NO_ROOM:
+        total = weigh(scales, tree, merger.edges, signed(merger.reds[state].node), blue)
+        if total == PAUSE:
             return NONE
         if total != VETO and total >= best_total - _ROUNDING:
             best, best_total = merger.reds[state].node, total
@@ -149,16 +149,11 @@ def _new_state(merger: _Merger, tree: MergedTree) -> int:
     return node
 
 
-@inline
-def _is_red(node: Any) -> bool:
-    return node.symbol == NONE
-
-
-@inline
-def _open_edge(merger: _Merger, nodes: Records, key: int, node: int) -> None:
-    progress, slot = merger.progress[0], merger.table.slots[slot_of(merger.table.slots, key)]
-    slot.key, slot.edge, nodes[node].owner = key, node, progress.n_edges
-    push(merger.queue, progress.n_edges, -signed(nodes[node].count), key)
+@lean_kernel
+def _open_edge(merger: _Merger, tree: MergedTree, state: int, child: int) -> None:
+    progress, key = merger.progress[0], adopt(merger.edges, tree, state, child)
+    tree.nodes[child].owner = progress.n_edges
+    push(merger.queue, progress.n_edges, -signed(tree.nodes[child].count), key)
     progress.n_edges += 1
 
 
@@ -173,10 +168,10 @@ def _push_fold(merger: _Merger, into: int, node: Any) -> None:
 @lean_kernel
 def _fold_traces(merger: _Merger, tree: MergedTree, fold: Any) -> int:
     """Hand a fold's waiting traces over, and return the work done."""
-    nodes, slots, stride = tree.nodes, merger.table.slots, merger.table.stride
+    nodes, slots, stride = tree.nodes, merger.edges.table.slots, merger.edges.table.stride
     into = nodes[unsigned(fold.into)]
     trace = ahead = signed(fold.first_waiting)
-    if not _is_red(into):
+    if not is_red(into):
         wait_at(tree.cursors, into, trace, signed(fold.last_waiting))
         trace = NONE
     work = 0
@@ -188,10 +183,10 @@ def _fold_traces(merger: _Merger, tree: MergedTree, fold: Any) -> int:
             symbol = signed(tree.symbols[unsigned(position)])
             slot = slots[slot_of(slots, row + symbol)]
             if slot.key == NONE:
-                child = child_for(tree, nodes[merger.reds[row // stride].node], symbol)
-                _open_edge(merger, nodes, row + symbol, child)
+                _open_edge(merger, tree, row // stride, new_node(tree, symbol))
             row, child = slot.target, signed(slot.edge)
             count_step(tree, child, position)
+            count_in_row(nodes, child, signed(1))
             position += 1
         work += position - cursor.position + 8
         if row == NONE:
@@ -212,17 +207,22 @@ def _fold_children(merger: _Merger, tree: MergedTree, fold: Any) -> None:
     merger.progress[0].n_folds -= 1
     while child != NONE and _has_room(merger, tree):
         node, following = nodes[unsigned(child)], signed(nodes[unsigned(child)].sibling)
-        before, at = seek(nodes, parent, signed(node.symbol), before)
-        if at != NONE and nodes[unsigned(at)].symbol == node.symbol:
-            like = nodes[unsigned(at)]
-            _push_fold(merger, signed(like.target), node)
-            absorb(tree, at, child)
-            if _is_red(parent) and like.target == at:
-                hasten(merger.queue, signed(like.owner), -signed(like.count))
+        if is_red(parent):
+            like = find_node(merger.edges.table, signed(parent.owner), signed(node.symbol))
+            if like == NONE:
+                _open_edge(merger, tree, signed(parent.owner), child)
+            else:
+                count_in_row(nodes, like, signed(node.count))
+                if nodes[like].target == like:
+                    hasten(merger.queue, signed(nodes[like].owner), -(nodes[like].count + node.count))
         else:
-            link(nodes, parent, before, child, at)
-            if _is_red(parent):
-                _open_edge(merger, nodes, parent.owner * merger.table.stride + node.symbol, child)
+            before, like = seek(nodes, parent, signed(node.symbol), before)
+            if like == NONE or nodes[unsigned(like)].symbol != node.symbol:
+                link(nodes, parent, before, child, like)
+                like = NONE
+        if like != NONE:
+            _push_fold(merger, signed(nodes[unsigned(like)].target), node)
+            absorb(tree, like, child)
         child = following
     if child != NONE:
         rest = merger.folds[unsigned(merger.progress[0].n_folds)]

@@ -3,7 +3,7 @@
 A node stands for the edge that leads to it: it has that edge's symbol, count and tally of marks. Its children
 are a linked list in the order of their symbols. Traces that have reached a node, but whose next step is not
 yet counted among its children, wait there in a linked list. `target` is the node that holds what follows the
-edge: the node itself, or a red state once the edge is resolved.
+edge: the node itself, or a red state once the edge is resolved. Red states keep their children elsewhere.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastqa.automata.marks import Marks
-from fastqa.automata.records import Records, grown, prefetch, record, signed, unsigned
+from fastqa.automata.records import BATCH, Records, grown, prefetch, record, signed, unsigned
 from fastqa.core.arrays import NONE, Int8s, Int32s
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.traces import Traces
@@ -19,14 +19,14 @@ from fastqa.core.traces import Traces
 # `owner` is a red state's number, a blue edge's number, or NONE.
 _NODE = record(int32="symbol count target child sibling first_waiting last_waiting owner")
 _CURSOR = record(int32="position end next")
-_POOL = record(int64="n_used n_free free")
+_POOL = record(int64="n_used n_free free work")
 _AHEAD = 6  # traces between a prefetch and its use
 
 
 class MergedTree(NamedTuple):
     nodes: Records
     tallies: Int32s  # per node and mark
-    pool: Records  # one record; free nodes are linked by `sibling`
+    pool: Records  # one record; free nodes are linked by `sibling`, and `work` is this batch's
     cursors: Records  # per trace
     symbols: Int32s
     marks: Int8s
@@ -37,17 +37,17 @@ class MergedTree(NamedTuple):
 
 
 def empty_tree(traces: Traces, marks: Marks) -> MergedTree:
-    room = min(traces.n_steps, 1 << 16) + 2 * len(traces.observations) + 4
+    room = min(traces.n_steps, 1 << 16) + 2 * len(traces.observations) + 8
     cursors = np.empty(len(traces), _CURSOR)
     cursors["position"], cursors["end"] = traces.offsets[:-1], traces.offsets[1:]
     nodes, tallies = np.empty(room, _NODE), np.empty((room, marks.n_marks), np.int32)
-    pool = np.array([(0, room, NONE)], _POOL)
+    pool = np.array([(0, room, NONE, 0)], _POOL)
     return MergedTree(nodes, tallies, pool, cursors, traces.symbols, marks.of_step)
 
 
 @inline
 def has_room(tree: MergedTree) -> bool:
-    return tree.pool[0]["n_free"] > 0
+    return tree.pool[0]["n_free"] >= 2  # an edge and its row
 
 
 @inline
@@ -98,7 +98,7 @@ def link(nodes: Records, parent: Any, before: int, child: int, after: int) -> No
 
 
 @inline
-def child_for(tree: MergedTree, parent: Any, symbol: int) -> int:
+def _child_for(tree: MergedTree, parent: Any, symbol: int) -> int:
     """The child with this symbol, made if need be."""
     before, at = seek(tree.nodes, parent, symbol, signed(NONE))
     if at != NONE and tree.nodes[unsigned(at)].symbol == symbol:
@@ -139,7 +139,7 @@ def look_ahead(tree: MergedTree, ahead: int, trace: int) -> int:
 
 @inline
 def expanded(tree: MergedTree, index: int) -> bool:
-    """Move the traces that wait at a node one step on. False if the tree ran out of room."""
+    """Move the traces that wait at a node one step on. False if room or a batch of work ran out."""
     return tree.nodes[unsigned(index)].first_waiting == NONE or _expand(tree, index)
 
 
@@ -147,10 +147,11 @@ def expanded(tree: MergedTree, index: int) -> bool:
 def _expand(tree: MergedTree, index: int) -> bool:
     node = tree.nodes[unsigned(index)]
     trace = ahead = signed(node.first_waiting)
-    while trace != NONE and has_room(tree):
+    while trace != NONE and has_room(tree) and tree.pool[0].work < BATCH:
+        tree.pool[0].work += 8
         ahead = look_ahead(tree, ahead, trace)
         cursor = tree.cursors[unsigned(trace)]
-        child = child_for(tree, node, signed(tree.symbols[unsigned(cursor.position)]))
+        child = _child_for(tree, node, signed(tree.symbols[unsigned(cursor.position)]))
         count_step(tree, child, signed(cursor.position))
         cursor.position += 1
         following = signed(cursor.next)

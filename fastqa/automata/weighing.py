@@ -7,12 +7,13 @@ import numpy as np
 
 from fastqa.automata.merged_tree import MergedTree, expanded
 from fastqa.automata.records import Records, record, signed, unsigned
+from fastqa.automata.red_edges import RedEdges, find_node, is_red
 from fastqa.core.arrays import NONE, Floats, Int64s
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.traces import Traces
 
 VETO = -inf
-NO_ROOM = inf  # the tree must grow before the test can end
+PAUSE = inf  # the test must start again once Python has had its turn
 
 _PAIR = record(float64="weight", int32="red blue depth")
 _LOGS = np.log(np.arange(4096).clip(1))
@@ -44,7 +45,6 @@ class EvidenceSettings(NamedTuple):
 class Scales(NamedTuple):
     settings: EvidenceSettings
     veto: float  # with its growth
-    observation_bits: int
     logs: Floats  # of small counts
     pairs: Records  # a circular queue
     work: Int64s  # one number
@@ -55,7 +55,6 @@ def make_scales(traces: Traces, settings: EvidenceSettings) -> Scales:
     return Scales(
         EvidenceSettings(*(kind(value) for kind, value in zip(kinds, settings, strict=True))),
         settings.veto + settings.veto_growth * log(max(traces.n_steps / 20_000, 1)),
-        traces.observation_bits,
         _LOGS,
         np.empty(1 << len(traces).bit_length(), _PAIR),
         np.zeros(1, np.int64),
@@ -63,9 +62,9 @@ def make_scales(traces: Traces, settings: EvidenceSettings) -> Scales:
 
 
 @lean_kernel
-def weigh(scales: Scales, tree: MergedTree, red: int, blue: int) -> float:
-    """The total evidence for a merge, VETO or NO_ROOM. The blue subtree is walked breadth first."""
-    nodes, pairs, bits, settings = tree.nodes, scales.pairs, scales.observation_bits, scales.settings
+def weigh(scales: Scales, tree: MergedTree, edges: RedEdges, red: int, blue: int) -> float:
+    """The total evidence for a merge, VETO or PAUSE. The blue subtree is walked breadth first."""
+    nodes, pairs, bits, settings = tree.nodes, scales.pairs, edges.observation_bits, scales.settings
     fewest = settings.thinning * sqrt(nodes[blue].count)
     pairs[0].red, pairs[0].blue, pairs[0].depth, pairs[0].weight = red, blue, 1, 1.0
     head, tail, total = 0, 1, 0.0
@@ -75,40 +74,62 @@ def weigh(scales: Scales, tree: MergedTree, red: int, blue: int) -> float:
         head += 1
         scales.work[0] += 16
         if not (expanded(tree, blue) and expanded(tree, red)):
-            return NO_ROOM
+            return PAUSE
+        state = signed(nodes[unsigned(red)].owner) if is_red(nodes[unsigned(red)]) else NONE
         at_red, at_blue = signed(nodes[unsigned(red)].child), signed(nodes[unsigned(blue)].child)
-        red_symbol, blue_symbol = _symbol(nodes, at_red), _symbol(nodes, at_blue)
-        while at_red != NONE and at_blue != NONE:
-            row_first = blue_symbol >> bits << bits
-            while red_symbol < row_first:
-                at_red = signed(nodes[unsigned(at_red)].sibling)
-                red_symbol = _symbol(nodes, at_red)
-            red_total, blue_total, n_observations, n_splits, kept = 0, 0, 0, 0, 0.0
-            while min(red_symbol, blue_symbol) < row_first + (1 << bits):
-                in_red, in_blue = red_symbol <= blue_symbol, blue_symbol <= red_symbol
-                n_observations += 1
-                if in_red and in_blue:
-                    mixing, n_marks = _shared_mixing(scales, tree, at_red, at_blue)
+        symbol = _symbol(nodes, at_blue)
+        while at_blue != NONE:
+            action = symbol >> bits
+            at_red, red_total, n_observations = _find_row(edges, nodes, state, at_red, action)
+            blue_total, n_splits, kept = 0, 0, 0.0
+            while symbol >> bits == action:
+                at_red, like = _find_child(edges, nodes, state, at_red, symbol)
+                if like == NONE:
+                    n_observations += 1
+                else:
+                    mixing, n_marks = _shared_mixing(scales, tree, like, at_blue)
                     kept, n_splits = kept + mixing, n_splits + n_marks - 1
                     if depth < settings.depth and nodes[unsigned(at_blue)].count >= fewest:
                         pair = pairs[unsigned(tail & (len(pairs) - 1))]
-                        pair.red, pair.blue = nodes[unsigned(at_red)].target, at_blue
+                        pair.red, pair.blue = nodes[unsigned(like)].target, at_blue
                         pair.depth, pair.weight = depth + 1, weight * settings.decay
                         tail += 1
-                if in_red:
-                    red_total += nodes[unsigned(at_red)].count
-                    at_red = signed(nodes[unsigned(at_red)].sibling)
-                    red_symbol = _symbol(nodes, at_red)
-                if in_blue:
-                    blue_total += nodes[unsigned(at_blue)].count
-                    at_blue = signed(nodes[unsigned(at_blue)].sibling)
-                    blue_symbol = _symbol(nodes, at_blue)
+                blue_total += nodes[unsigned(at_blue)].count
+                at_blue = signed(nodes[unsigned(at_blue)].sibling)
+                symbol = _symbol(nodes, at_blue)
             if red_total:
                 evidence = _row_evidence(scales, red_total, blue_total, n_observations, n_splits, kept)
                 if evidence == VETO:
                     return VETO
                 total += weight * evidence
     return total
+
+
+@inline
+def _find_row(edges: RedEdges, nodes: Records, state: int, at: int, action: int) -> tuple[int, int, int]:
+    """Where to search on, and an action's steps and observations: in a red state, or in a list from `at`."""
+    if state != NONE:
+        row = find_node(edges.rows, state, action)
+        if row == NONE:
+            return at, signed(0), signed(0)
+        return at, signed(nodes[unsigned(row)].count), signed(nodes[unsigned(row)].owner)
+    while _symbol(nodes, at) >> edges.observation_bits < action:
+        at = signed(nodes[unsigned(at)].sibling)
+    child, total, n_observations = at, 0, 0
+    while _symbol(nodes, child) >> edges.observation_bits == action:
+        total, n_observations = total + nodes[unsigned(child)].count, n_observations + 1
+        child = signed(nodes[unsigned(child)].sibling)
+    return at, total, n_observations
+
+
+@inline
+def _find_child(edges: RedEdges, nodes: Records, state: int, at: int, symbol: int) -> tuple[int, int]:
+    """Likewise: where to search on, and the child with this symbol or NONE."""
+    if state != NONE:
+        return at, find_node(edges.table, state, symbol)
+    while _symbol(nodes, at) < symbol:
+        at = signed(nodes[unsigned(at)].sibling)
+    return at, at if _symbol(nodes, at) == symbol else NONE
 
 
 @inline
