@@ -130,7 +130,8 @@ def _median_time(function: Callable[..., Any], *arguments: Any, **options: Any) 
 def _jalergia(jar: str, traces: Traces) -> tuple[float, int]:
     """The seconds that jAlergia reports for building its tree and merging, and its number of states."""
     with tempfile.TemporaryDirectory() as folder:
-        fastqa.write_traces(traces, Path(folder, "traces.txt"))
+        lines = (",".join([first, *map(",".join, steps)]) + "\n" for first, *steps in traces)
+        Path(folder, "traces.txt").write_text("".join(lines), encoding="utf-8")
         options = ["-input", "traces.txt", "-type", "mdp", "-eps", str(EPS)]
         command = ["java", "-XX:MaxRAMPercentage=60", "-jar", jar, *options]
         report = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout

@@ -149,7 +149,7 @@ def _new_state(merger: _Merger, tree: MergedTree) -> int:
     return node
 
 
-@lean_kernel
+@inline
 def _open_edge(merger: _Merger, tree: MergedTree, state: int, child: int) -> None:
     progress, key = merger.progress[0], adopt(merger.edges, tree, state, child)
     tree.nodes[child].owner = progress.n_edges
@@ -165,7 +165,7 @@ def _push_fold(merger: _Merger, into: int, node: Any) -> None:
     merger.progress[0].n_folds += node.child != NONE or node.first_waiting != NONE
 
 
-@lean_kernel
+@inline
 def _fold_traces(merger: _Merger, tree: MergedTree, fold: Any) -> int:
     """Hand a fold's waiting traces over, and return the work done."""
     nodes, slots, stride = tree.nodes, merger.edges.table.slots, merger.edges.table.stride

@@ -13,7 +13,7 @@ import numpy as np
 from fastqa.automata.marks import Marks
 from fastqa.automata.records import BATCH, Records, grown, prefetch, record, signed, unsigned
 from fastqa.core.arrays import NONE, Int8s, Int32s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline
 from fastqa.core.traces import Traces
 
 # `owner` is a red state's number, a blue edge's number, or NONE.
@@ -143,7 +143,7 @@ def expanded(tree: MergedTree, index: int) -> bool:
     return tree.nodes[unsigned(index)].first_waiting == NONE or _expand(tree, index)
 
 
-@lean_kernel
+@inline
 def _expand(tree: MergedTree, index: int) -> bool:
     node = tree.nodes[unsigned(index)]
     trace = ahead = signed(node.first_waiting)

@@ -9,7 +9,7 @@ from fastqa.automata.merged_tree import MergedTree, expanded
 from fastqa.automata.records import Records, record, signed, unsigned
 from fastqa.automata.red_edges import RedEdges, find_node, is_red
 from fastqa.core.arrays import NONE, Floats, Int64s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline
 from fastqa.core.traces import Traces
 
 VETO = -inf
@@ -61,7 +61,7 @@ def make_scales(traces: Traces, settings: EvidenceSettings) -> Scales:
     )
 
 
-@lean_kernel
+@inline
 def weigh(scales: Scales, tree: MergedTree, edges: RedEdges, red: int, blue: int) -> float:
     """The total evidence for a merge, VETO or PAUSE. The blue subtree is walked breadth first."""
     nodes, pairs, bits, settings = tree.nodes, scales.pairs, edges.observation_bits, scales.settings

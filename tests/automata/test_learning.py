@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -91,3 +92,18 @@ def test_threads_share_nothing(method):
     with ThreadPoolExecutor(3) as pool:
         together = list(pool.map(lambda traces: edges_of(learn(traces, method)), samples))
     assert together == [edges_of(learn(traces, method)) for traces in samples]
+
+
+@each_method
+@pytest.mark.parametrize(("n_actions", "n_observations"), [(3000, 3), (1, 3000)])
+def test_states_with_thousands_of_edges(method, n_actions, n_observations):
+    steps = np.random.default_rng(0).integers((n_actions, n_observations), size=(5000, 20, 2))
+    lists = [[0, *map(tuple, trace)] for trace in steps.tolist()]
+    model = learn(traces_of(lists), method)
+    edges, walked = edges_of(model), Counter()
+    for trace in lists:
+        state = model.initial_states[0]
+        for step in trace[1:]:
+            walked[state, step] += 1
+            state = edges[state, step][0]
+    assert walked == {key: count for key, (_, count) in edges.items()}
