@@ -1,0 +1,1 @@
+"""The asv suite, and the comparisons with peers and floors."""

@@ -1,0 +1,49 @@
+"""Exact evaluation, belief MDPs and the solver."""
+
+import warnings
+
+from fastqa.analysis.beliefs import BeliefMdp, belief_mdp
+from fastqa.analysis.evaluation import Score, evaluate
+from fastqa.analysis.solving import Bounds, solve
+from fastqa.catalogue.loading import load_env
+from fastqa.experiments.training import train
+
+from .harness import Benchmark
+
+AMPLE_SECONDS = 120  # the solver must stop at its tolerance, or this would time its budget
+
+
+class Evaluate(Benchmark):
+    """A trained policy with a memory of two steps."""
+
+    params, param_names = ["office", "aliased-maze:size=21,slip=0.2", "random-mdp:states=2000"], ("env",)
+
+    def prepare(self, env: str) -> None:
+        self.env = load_env(env)
+        self.policy = train(self.env, "window", steps=20_000, curve_points=1).policy
+
+    def time_evaluate(self, _: str) -> Score:
+        return evaluate(self.env, self.policy)
+
+
+class Solve(Benchmark):
+    """To a gap of 1%: finite belief MDPs, then point-based search with a cap and with a discount."""
+
+    params, param_names = ["thin-maze", "t-maze:length=100", "office", "4x3"], ("env",)
+
+    def prepare(self, env: str) -> None:
+        self.env = load_env(env)
+
+    def time_solve(self, _: str) -> Bounds:
+        return solve(self.env, AMPLE_SECONDS, tolerance=0.01)
+
+
+class Beliefs(Benchmark):
+    """The first 10,000 states of an infinite belief MDP."""
+
+    def prepare(self) -> None:
+        self.env = load_env("4x3")
+
+    def time_belief_mdp(self) -> BeliefMdp:
+        with warnings.catch_warnings(action="ignore"):
+            return belief_mdp(self.env, 10_000)
