@@ -48,7 +48,8 @@ def test_ctrl_c_and_kill_lose_nothing(tmp_path):
             _, errors = process.communicate(timeout=60)  # the pipes close once the workers are gone too
         finally:
             process.kill()
-        assert len(ids := saved_ids(out)) == len(set(ids))
+        ids = saved_ids(out)
+        assert len(ids) == len(set(ids))
         assert saved <= set(ids)
         saved = set(ids)
         if stop == signal.SIGINT:

@@ -66,13 +66,6 @@ def test_equal_runs_are_done_once(tmp_path):
     assert (tally.total, tally.ran, tally.shared) == (2, 2, 2)
 
 
-def test_a_word_in_place_of_a_number_is_kept_in_settings(tmp_path):
-    sweep(SMALL | {"agents": "qa", "seeds": 1, "alergia_eps": ["auto", 0.05]}, tmp_path)
-    results = load_results(tmp_path)
-    assert [group.settings for group in results.groups] == [{"alergia_eps": 0.05}, {"alergia_eps": "auto"}]
-    assert set(results.runs["alergia_eps"].to_pylist()) == {0.05, None}
-
-
 def test_environments_of_one_name_stay_apart(tmp_path):
     envs = [load_env("office", cap=cap) for cap in (20, 30)]
     for env in envs:

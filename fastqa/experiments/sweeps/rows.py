@@ -53,12 +53,7 @@ def shared_columns(configuration: Configuration) -> Row:
         turned = parse_spec(env.pomdp.name)[1]
         dials = {f"env_{dial}": turned.get(dial, default) for dial, default in dials_of(family).items()}
     return {
-        # A word in place of a number, such as "auto", stands only in `settings`.
-        **{
-            name: value
-            for name, value in vars(plan.settings).items()
-            if SETTING_TYPES[name] is str or not isinstance(value, str)
-        },
+        **vars(plan.settings),
         **dials,
         **versions(),
         "env": env.pomdp.name,
