@@ -34,7 +34,7 @@ class Studio:
         spec, started = read_sweep(name) | changes, time.monotonic()
         if self.draft:
             spec["envs"] = [env["name"] if isinstance(env, dict) else env for env in spec["envs"]]
-            spec |= {"seeds": 2, "steps": [300, 600] if isinstance(spec["steps"], list) else 600}
+            spec |= {"seeds": 2, "steps": [1000, 2000] if isinstance(spec["steps"], list) else 600}
         tally = sweep(spec, self.runs / name, processes=not self.draft)
         if tally.failed:
             sys.exit(f"{tally.failed:,} runs of {name} failed: {tally.first_error}")
