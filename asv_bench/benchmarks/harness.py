@@ -11,6 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from numba.core.registry import cpu_target
+
+# asv forks each benchmark from one process. Set Numba up there, or each spends half a second on that.
+cpu_target.target_context.refresh()
+
 # Other programs disturb processor time less than wall time, but Windows counts it in steps of 16 ms.
 processor_time = time.perf_counter if os.name == "nt" else time.process_time
 
