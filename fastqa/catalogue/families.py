@@ -1,13 +1,14 @@
 """Environments that are generated from dials. Each gives a `Grid`, or the arguments of `Pomdp`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import Int64s
+from fastqa.core.arrays import NONE, Int64s
 from fastqa.core.errors import InputError, check_integer, check_number
-from fastqa.core.grid import DIRECTIONS, FLOOR, GOAL, START, WALL, Cell, Grid
+from fastqa.core.grid import DIRECTIONS, FLOOR, GOAL, START, WALL, Grid
+from fastqa.core.grid_layers import Layer
 
 MAX_OUTCOMES = 20_000_000
 
@@ -62,65 +63,64 @@ def aliased_maze(size: int = 9, slip: float = 0.0, seed: int = 0) -> Generated:
     A move goes sideways with probability `slip`.
     """
     size, slip = check_integer("size", size, 4, 500), check_number("slip", slip, 0, 1)
-    rng = np.random.default_rng(check_integer("seed", seed))
-    depths = _carve(size, rng)
+    draws = iter(np.random.default_rng(check_integer("seed", seed)).random(size * size).tolist())
+    depths = _carve(size, draws)
     goal = max(depths, key=depths.__getitem__)
-    distances = _distances(goal, set(depths))
+    distances = _distances(goal, depths, size)
     steps = min(2 * (size - 1), max(distances.values()))
-    start = _pick([cell for cell, distance in distances.items() if distance == steps], rng)
+    start = _pick([cell for cell, distance in distances.items() if distance == steps], draws)
 
-    tiles = dict.fromkeys(depths, FLOOR) | {start: START, goal: GOAL}
+    tiles = np.full((size, size), WALL)
+    tiles.flat[list(depths)], tiles.flat[start], tiles.flat[goal] = FLOOR, START, GOAL
+    is_open = (tiles != WALL).astype(np.int64)
     is_vertical = np.array([columns == 0 for _, columns in DIRECTIONS.values()])
     rule = (1 - slip) * np.eye(len(DIRECTIONS)) + slip / 2 * (is_vertical[:, None] != is_vertical)
     grid = Grid(
-        layout=tuple(
-            "".join(tiles.get((row, column), WALL) for column in range(size)) for row in range(size)
-        ),
-        observations=dict.fromkeys(tiles, "floor") | {goal: "goal"},
-        slips=dict.fromkeys(tiles, rule) if slip else {},
+        layout=tuple(map("".join, tiles.tolist())),
+        observations=Layer(["floor", "goal"], is_open + (tiles == GOAL)),
+        slips=Layer([rule], is_open) if slip else Layer(),
         cap=25 * (size - 1),
     )
     return Generated(grid, None if slip else round(grid.goal_reward - grid.step_penalty * (steps - 1), 9))
 
 
-def _carve(size: int, rng: np.random.Generator) -> dict[Cell, int]:
-    """The cells that a depth-first walk opens, with their depths. Each touches just one older cell."""
-    inside = range(1, size - 1)
-    path = [(_pick(inside, rng), _pick(inside, rng))]
-    depths = {path[0]: 0}
-    while path:
-        closed = [
-            cell
-            for cell in _beside(path[-1])
-            if cell not in depths
-            and cell[0] in inside
-            and cell[1] in inside
-            and sum(other in depths for other in _beside(cell)) == 1
-        ]
-        if closed:
-            path.append(_pick(closed, rng))
-            depths[path[-1]] = len(path) - 1
-        else:
+def _carve(size: int, draws: Iterator[float]) -> dict[int, int]:
+    """The cells that a depth-first walk opens, with their depths. Each touches just one older cell.
+
+    A cell is `row * size + column`. The outer wall, and a cell once open, count as touching two.
+    """
+    inside, strides = range(1, size - 1), _strides(size)
+    touches = np.pad(np.zeros((size - 2, size - 2), int), 1, constant_values=2).ravel().tolist()
+    path: list[int] = []
+    depths: dict[int, int] = {}
+    cell = _pick(inside, draws) * size + _pick(inside, draws)
+    while cell != NONE:
+        depths[cell], touches[cell] = len(path), 2
+        path.append(cell)
+        for stride in strides:
+            touches[cell + stride] += 1
+        while path and not (closed := [path[-1] + step for step in strides if touches[path[-1] + step] == 1]):
             path.pop()
+        cell = _pick(closed, draws) if path else NONE
     return depths
 
 
-def _distances(origin: Cell, cells: set[Cell]) -> dict[Cell, int]:
-    distances, queue = {origin: 0}, [origin]
+def _distances(origin: int, cells: Container[int], size: int) -> dict[int, int]:
+    distances, queue, strides = {origin: 0}, [origin], _strides(size)
     for cell in queue:
-        for other in _beside(cell):
-            if other in cells and other not in distances:
+        for stride in strides:
+            if (other := cell + stride) in cells and other not in distances:
                 distances[other] = distances[cell] + 1
                 queue.append(other)
     return distances
 
 
-def _beside(cell: Cell) -> list[Cell]:
-    return [(cell[0] + rows, cell[1] + columns) for rows, columns in DIRECTIONS.values()]
+def _strides(size: int) -> list[int]:
+    return [rows * size + columns for rows, columns in DIRECTIONS.values()]
 
 
-def _pick(choices: Any, rng: np.random.Generator) -> Any:
-    return choices[int(rng.random() * len(choices))]
+def _pick(choices: Sequence[int], draws: Iterator[float]) -> int:
+    return choices[int(next(draws) * len(choices))]
 
 
 def random_mdp(

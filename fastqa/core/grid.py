@@ -1,6 +1,5 @@
 """Grid worlds: their description, and the POMDP that it compiles to."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastqa.core.arrays import Floats, Int64s
 from fastqa.core.errors import InputError, check_number
+from fastqa.core.grid_layers import Layer, symbol_array
 from fastqa.core.pomdp import Pomdp
 
 WALL, FLOOR, START, GOAL, TRAP, DOOR, BUTTON = TILES = "# EGTD@"
@@ -19,17 +19,15 @@ MAX_STATES = 2**20
 _BUMP = len(DIRECTIONS)  # a step's outcomes are the four moves, then this one
 _SLIPS_OFF = 1  # the lowest of a state's flags; each higher one is a reward that has been collected
 
-Cell = tuple[int, int]  # row and column, from 0 at the top left
-
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     """A rectangle of `TILES` with one start. Its edge counts as a wall."""
 
     layout: tuple[str, ...]
-    observations: Mapping[Cell, str] = field(default_factory=dict)  # other cells show their coordinates
-    slips: Mapping[Cell, Floats] = field(default_factory=dict)  # [action, direction taken]
-    rewards: Mapping[Cell, float] = field(default_factory=dict)  # paid on entry
+    observations: Layer[str] = field(default_factory=Layer)  # other cells show their coordinates
+    slips: Layer[Floats] = field(default_factory=Layer)  # [action, direction taken]
+    rewards: Layer[float] = field(default_factory=Layer)  # paid on entry
     cap: int | None = 100
     discount: float = 1.0
     goal_reward: float = 10.0
@@ -49,45 +47,44 @@ class GridWorld(Pomdp):
     def __init__(self, grid: Grid, name: str = "grid") -> None:
         places = _places(grid)
         n_places = len(places.tile)
-        codes = _reachable_codes(places)
+        successors = _successors(places)
+        codes = _reachable_codes(places, successors)
         flags, place = np.divmod(codes, n_places)
         self.grid = grid
         self.cells: Int64s = places.cell[place]
 
         slipping = np.where(flags & _SLIPS_OFF, 0, places.slip[place])
-        chance = _outcome_chances(places, place, slipping)
-        state, action, outcome = np.nonzero(chance)
-        moved, source, held = outcome != _BUMP, place[state], flags[state]
-        target = np.where(moved, places.neighbour[source, outcome % _BUMP], source)
-        next_flags = np.where(moved, (held ^ places.toggles[target]) | places.collects[target], held)
-        is_paid = moved & (places.reward[target] != 0) & (held & places.collects[target] == 0)
+        state, action, outcome, chance = _outcomes(places, place, slipping)
+        moved, source = outcome != _BUMP, place[state]
+        next_code = np.where(moved, successors[codes[state], outcome % _BUMP], codes[state])
+        target = next_code % n_places
+        is_paid = moved & (places.reward[target] != 0) & (flags[state] & places.collects[target] == 0)
         reward = np.where(is_paid, places.reward[target], 0.0 - grid.step_penalty)
 
-        names = [f"r{row}c{column}" for row, column in _as_cells(places.cell)]
-        shown = list(map(grid.observations.get, _as_cells(places.cell)))
-        views = [
-            (label or name) + suffix
-            for suffix in ("", "_wall")
-            for label, name in zip(shown, names, strict=True)
-        ]
+        names = np.array(
+            [f"r{row}c{column}" for row, column in zip(*places.cell.T.tolist(), strict=True)], object
+        )
+        number = grid.observations.numbers_at(places.cell)
+        label = np.where(number, n_places + number - 1, np.arange(n_places))
         is_over = places.is_final[source]
-        view = np.append(target + n_places * (~moved & ~is_over), places.start)
-        observations, observation = _used_labels(views, view)
+        view = np.append(2 * label[target] + (~moved & ~is_over), 2 * label[places.start])
+        observations, observation = _observations([*names, *grid.observations.meanings], view)
+        flag_sets, flag_set = np.unique(flags, return_inverse=True)
+        state_of = np.cumsum(np.bincount(codes)) - 1
         super().__init__(
-            states=[
-                names[at] + _flags_text(bits) for at, bits in zip(place.tolist(), flags.tolist(), strict=True)
-            ],
+            states=names[place]
+            + np.array([_flags_text(bits) for bits in flag_sets.tolist()], object)[flag_set],
             actions=DIRECTIONS,
             observations=observations,
             state=state,
             action=action,
-            probability=chance[state, action, outcome],
-            next_state=np.searchsorted(codes, next_flags * n_places + target),
+            probability=chance,
+            next_state=state_of[next_code],
             observation=observation[:-1],
             reward=np.where(is_over, 0, reward),
             terminated=places.is_final[target],
-            goal=moved & (places.tile[target] == GOAL),
-            start_state=np.searchsorted(codes, [places.start]),
+            goal=moved & (places.tile == GOAL)[target],
+            start_state=state_of[[places.start]],
             start_probability=[1],
             start_observation=observation[-1:],
             cap=grid.cap,
@@ -112,42 +109,35 @@ class _Places(NamedTuple):
 
 
 def _places(grid: Grid) -> _Places:
-    tiles = np.pad(np.array([list(row) for row in grid.layout]), 1, constant_values=WALL)
+    tiles = np.pad(symbol_array(grid.layout), 1, constant_values=WALL)
     is_place = (tiles != WALL) & (tiles != DOOR)
     tile, cell = tiles[is_place], np.argwhere(is_place) - 1
-    cells = list(_as_cells(cell))
     is_final = (tile == GOAL) | (tile == TRAP)
-    reward = np.array([grid.rewards.get(at, 0.0) for at in cells], float)
+    reward = np.array([0.0, *grid.rewards.meanings])[grid.rewards.numbers_at(cell)]
     reward[tile == GOAL], reward[tile == TRAP] = grid.goal_reward, -grid.goal_reward
     once = np.flatnonzero((reward != 0) & ~is_final & (not grid.repeat_rewards))
-    if len(cells) << (len(once) + int((tile == BUTTON).any())) > MAX_STATES:
+    if len(cell) << (len(once) + int((tile == BUTTON).any())) > MAX_STATES:
         raise InputError(
-            f"{len(cells):,} cells, doubled by buttons and by each of {len(once):,} once-only rewards, "
+            f"{len(cell):,} cells, doubled by buttons and by each of {len(once):,} once-only rewards, "
             f"pass the limit of {MAX_STATES:,} states"
         )
-    collects = np.zeros(len(cells), np.int64)
+    collects = np.zeros(len(cell), np.int64)
     collects[once] = 2 << np.arange(len(once))
 
     neighbour = _neighbours(tiles, is_place)
     neighbour[is_final] = np.flatnonzero(is_final)[:, None]
-    rules = {id(rule): rule for rule in grid.slips.values()}
-    number = {key: index for index, key in enumerate(rules, 1)}
     return _Places(
         start=int(np.argmax(tile == START)),
         cell=cell,
         tile=tile,
         is_final=is_final,
         neighbour=neighbour,
-        slip=np.array([number.get(id(grid.slips.get(at)), 0) for at in cells]),
-        slip_rules=np.array([np.eye(len(DIRECTIONS)), *rules.values()]),
+        slip=grid.slips.numbers_at(cell),
+        slip_rules=np.array([np.eye(len(DIRECTIONS)), *grid.slips.meanings]),
         reward=reward,
         toggles=(tile == BUTTON) * _SLIPS_OFF,
         collects=collects,
     )
-
-
-def _as_cells(coordinates: Int64s) -> Iterator[Cell]:
-    return zip(*coordinates.T.tolist(), strict=True)
 
 
 def _neighbours(tiles: NDArray[np.str_], is_place: NDArray[np.bool_]) -> Int64s:
@@ -163,35 +153,51 @@ def _neighbours(tiles: NDArray[np.str_], is_place: NDArray[np.bool_]) -> Int64s:
     return place_at[np.where(is_place.flat[reached], reached, position[:, None])]
 
 
-def _reachable_codes(places: _Places) -> Int64s:
-    n_places = len(places.tile)
-    neighbours, slips = places.neighbour.T.tolist(), places.slip.tolist()
-    toggles, collects = places.toggles.tolist(), places.collects.tolist()
-    directions = [np.flatnonzero(rule.any(axis=0)).tolist() for rule in places.slip_rules]
-    found, waiting = {places.start}, [places.start]
-    while waiting:
-        flags, place = divmod(waiting.pop(), n_places)
-        for direction in directions[0 if flags & _SLIPS_OFF else slips[place]]:
-            target = neighbours[direction][place]
-            code = ((flags ^ toggles[target]) | collects[target]) * n_places + target
-            if target != place and code not in found:
-                found.add(code)
-                waiting.append(code)
-    return np.sort(np.fromiter(found, np.int64))
+def _successors(places: _Places) -> Int64s:
+    """[code, direction]: the code after that move, for every code whether reachable or not."""
+    n_places, target = len(places.tile), places.neighbour
+    flags = np.arange(1 << int(np.max(places.toggles | places.collects)).bit_length())[:, None, None]
+    after = (flags ^ places.toggles[target]) | places.collects[target]
+    after = np.where(target == np.arange(n_places)[:, None], flags, after)
+    return (after * n_places + target).reshape(-1, len(DIRECTIONS))
 
 
-def _outcome_chances(places: _Places, place: Int64s, slip: Int64s) -> Floats:
-    """[state, action, outcome], with all the blocked moves gathered in the bump."""
-    moves = places.slip_rules[slip]
-    is_blocked = (places.neighbour[place] == place[:, None])[:, None, :]
-    return np.concatenate((moves * ~is_blocked, (moves * is_blocked).sum(axis=2, keepdims=True)), axis=2)
+def _reachable_codes(places: _Places, successors: Int64s) -> Int64s:
+    flags, place = np.divmod(np.arange(len(successors)), len(places.tile))
+    can_move = (places.slip_rules.sum(axis=1) > 0)[np.where(flags & _SLIPS_OFF, 0, places.slip[place])]
+    moves, width = np.where(can_move, successors, places.start).ravel().data, len(DIRECTIONS)
+    is_found, found = bytearray(len(successors)), [places.start]
+    is_found[places.start] = True
+    for code in found:
+        for after in moves[width * code : width * code + width]:
+            if not is_found[after]:
+                is_found[after] = True
+                found.append(after)
+    return np.flatnonzero(is_found)
 
 
-def _used_labels(labels: list[str], chosen: Int64s) -> tuple[list[str], Int64s]:
-    """The distinct labels among those chosen, in order, and the choices as indices into them."""
-    used = sorted({labels[index] for index in np.flatnonzero(np.bincount(chosen)).tolist()})
-    index_of = {label: index for index, label in enumerate(used)}
-    return used, np.array([index_of.get(label, 0) for label in labels])[chosen]
+def _outcomes(places: _Places, place: Int64s, slip: Int64s) -> tuple[Int64s, Int64s, Int64s, Floats]:
+    """The state, action, outcome and chance of all that can happen. Blocked moves are gathered in the bump.
+
+    The chances are worked out once for each kind of state: a slip rule and a set of blocked directions.
+    """
+    bits = 1 << np.arange(len(DIRECTIONS))
+    blocked = (places.neighbour[place] == place[:, None]) @ bits
+    kinds, kind = np.unique(slip << len(bits) | blocked, return_inverse=True)
+    moves, is_blocked = places.slip_rules[kinds >> len(bits)], kinds[:, None, None] & bits != 0
+    chance = np.concatenate((moves * ~is_blocked, (moves * is_blocked).sum(axis=2, keepdims=True)), axis=2)
+    state, action, outcome = np.nonzero((chance != 0)[kind])
+    return state, action, outcome, chance[kind[state], action, outcome]
+
+
+def _observations(labels: list[str], view: Int64s) -> tuple[list[str], Int64s]:
+    """The distinct observations in order, and each view's. A view is `2 * label`, plus 1 after a bump."""
+    used = np.flatnonzero(np.bincount(view))
+    shown = [labels[each >> 1] + "_wall" * (each & 1) for each in used.tolist()]
+    index_of = {text: index for index, text in enumerate(sorted(dict.fromkeys(shown)))}
+    observation = np.zeros(2 * len(labels), np.int64)
+    observation[used] = list(map(index_of.__getitem__, shown))
+    return list(index_of), observation[view]
 
 
 def _flags_text(flags: int) -> str:

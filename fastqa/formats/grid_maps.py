@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import Floats
+from fastqa.core.arrays import NONE, Floats
 from fastqa.core.distributions import row_totals
 from fastqa.core.errors import InputError, check_choice, check_number, file_error
 from fastqa.core.files import FilePath
-from fastqa.core.grid import DIRECTIONS, DOOR, FLOOR, START, TILES, WALL, Cell
+from fastqa.core.grid import DIRECTIONS, DOOR, FLOOR, START, TILES, WALL
+from fastqa.core.grid_layers import Layer, Meaning, symbol_array
 
 MAX_BYTES = 16 * 2**20
 DOT = "."  # a blank that survives at the edge of a row
-
-Meaning = TypeVar("Meaning")
 
 
 class Line(NamedTuple):
@@ -55,24 +54,27 @@ def read_map(
     rows: Sequence[Line],
     layout: tuple[str, ...],
     legend: Mapping[str, Meaning],
-) -> dict[Cell, Meaning]:
+) -> Layer[Meaning]:
     """The meaning of each marked cell in which one can stand. A map may repeat the layout's tiles."""
-    if rows:
-        _check_shape(path, f"{kind} map", rows, layout)
-    meanings = {}
-    for row, line in enumerate(rows):
-        for column, symbol in enumerate(line.text):
-            if layout[row][column] in (WALL, DOOR):
-                continue
-            if symbol in legend:
-                meanings[row, column] = legend[symbol]
-            elif symbol not in TILES:
-                raise file_error(path, f"the {kind} legend has no entry for {symbol!r}", line.number)
-    return meanings
+    if not rows:
+        return Layer()
+    _check_shape(path, f"{kind} map", rows, layout)
+    points, tiles = symbol_array([row.text for row in rows]).view(np.uint32), symbol_array(layout)
+    can_stand = (tiles != WALL) & (tiles != DOOR)
+    number_of = np.full(points.max() + 1, NONE)
+    symbols = [chr(point) for point in np.flatnonzero(np.bincount(points[can_stand])).tolist()]
+    number_of[[ord(symbol) for symbol in symbols if symbol in TILES]] = 0
+    known = [symbol for symbol in symbols if symbol in legend]
+    number_of[list(map(ord, known))] = range(1, len(known) + 1)
+    number = number_of[points] * can_stand
+    for row, column in np.argwhere(number == NONE)[:1]:
+        line = rows[row]
+        raise file_error(path, f"the {kind} legend has no entry for {line.text[column]!r}", line.number)
+    return Layer([legend[symbol] for symbol in known], number)
 
 
 def symbols_of(rows: Sequence[Line]) -> set[str]:
-    return {symbol for row in rows for symbol in row.text} - {FLOOR}
+    return set("".join(row.text for row in rows)) - {FLOOR}
 
 
 def digit_rewards() -> dict[str, float]:

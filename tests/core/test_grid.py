@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from fastqa import InputError
 from fastqa.core.grid import Grid, GridWorld
+from fastqa.core.grid_layers import Layer
 from tests.naive import grid as naive
 from tests.naive.evaluation import outcomes
 
@@ -13,7 +14,10 @@ def random_grid(seed):
     rng = np.random.default_rng(seed)
     tiles = rng.choice(list("       ##DD@GT"), rng.integers(1, 6, 2))
     tiles.flat[rng.integers(tiles.size)] = "E"
-    cells = list(np.ndindex(tiles.shape))
+
+    def layer(share, meaning):
+        number = np.arange(1, tiles.size + 1).reshape(tiles.shape) * (rng.random(tiles.shape) < share)
+        return Layer([meaning() for _ in range(tiles.size)], number)
 
     def rule():
         weights = rng.random((4, 4)) * (rng.random((4, 4)) < 0.4) + np.eye(4)[rng.integers(4, size=4)]
@@ -21,9 +25,9 @@ def random_grid(seed):
 
     return Grid(
         tuple("".join(row) for row in tiles),
-        {cell: str(rng.choice(["a", "b", "a_wall"])) for cell in cells if rng.random() < 0.7},
-        {cell: rule() for cell in cells if rng.random() < 0.5},
-        {cell: float(rng.integers(-1, 3)) for cell in cells if rng.random() < 0.15},
+        layer(0.7, lambda: str(rng.choice(["a", "b", "a_wall", "r0c0"]))),
+        layer(0.5, rule),
+        layer(0.15, lambda: float(rng.integers(-1, 3))),
         repeat_rewards=bool(rng.integers(2)),
     )
 
@@ -52,7 +56,7 @@ def test_the_table_is_the_rules_applied_step_by_step(seed):
 
 
 def test_many_once_only_rewards_are_refused_but_repeating_ones_are_not():
-    layout, rewards = ("E" + " " * 70,), {(0, column): 1.0 for column in range(1, 71)}
+    layout, rewards = ("E" + " " * 70,), Layer([1.0], np.array([[0] + [1] * 70]))
     with pytest.raises(InputError, match="70 once-only rewards"):
         GridWorld(Grid(layout, rewards=rewards))
     assert GridWorld(Grid(layout, rewards=rewards, repeat_rewards=True)).n_states == 71
