@@ -1,6 +1,7 @@
 """Exact scores of a policy, by pushing probability mass through its product chain."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastqa.analysis.checks import check_pomdp
 from fastqa.analysis.product import ORIGIN, Chain, product_chain
-from fastqa.core.arrays import NONE, Floats, Int64s, row_of_entries
+from fastqa.core.arrays import NONE, Floats, Int64s
 from fastqa.core.errors import InputError
 from fastqa.core.kernel import inline, lean_kernel
 from fastqa.core.policy import Policy
@@ -45,20 +46,25 @@ def evaluate(env: Pomdp, policy: Policy) -> Score:
     check_pomdp(env)
     if not isinstance(policy, Policy):
         raise InputError(f"exact evaluation needs a Policy, such as run.policy, not {type(policy).__name__}")
-    chain = product_chain(env, policy)
-    can_end = np.full(
-        len(chain.end), env.can_end and env.cap is not None
-    )  # under a cap, a safe guess will do
+    return exact_score(env, policy, lambda: None)
+
+
+def exact_score(env: Pomdp, policy: Policy, between_batches: Callable[[], None]) -> Score:
+    """`between_batches` is called during long work only, and may raise to give it up."""
+    chain = product_chain(env, policy, between_batches)
+    can_end = np.full(len(chain.end), env.can_end and env.cap is not None)  # under a cap, a safe guess
     if env.cap is None and env.can_end:
-        sources = row_of_entries(chain.edge_start)
-        _mark_can_end(chain, sources, np.empty_like(sources), np.full((2, len(can_end)), NONE), can_end)
-    value, goal, length = _totals(chain, can_end, env.discount, env.cap).tolist()
+        earlier_in = np.empty(len(chain.source), np.int64)
+        _mark_can_end(chain, earlier_in, np.full((2, len(can_end)), NONE), can_end)
+    value, goal, length = _totals(chain, can_end, env.discount, env.cap, between_batches).tolist()
     if env.cap is None and not can_end.all():
         length = math.inf if env.can_end else None
     return Score(value, min(goal, 1.0) if env.has_goal else None, length)
 
 
-def _totals(chain: Chain, can_end: Flags, discount: float, cap: int | None) -> Floats:
+def _totals(
+    chain: Chain, can_end: Flags, discount: float, cap: int | None, between_batches: Callable[[], None]
+) -> Floats:
     n_nodes, first_edges = len(can_end), slice(chain.edge_start[ORIGIN + 1])
     mass = np.bincount(chain.target[first_edges], chain.probability[first_edges], n_nodes).astype(float)
     holds = np.ones((n_nodes >> _BLOCK_BITS) + 1, np.bool_)
@@ -68,6 +74,7 @@ def _totals(chain: Chain, can_end: Flags, discount: float, cap: int | None) -> F
         left = float(cap - step) if cap else math.inf
         if _propagate(chain, can_end, discount, discount**step, left, batch, flow, totals):
             return totals
+        between_batches()
     return _solve_directly(chain, can_end, discount)
 
 
@@ -91,23 +98,25 @@ def _propagate(
     for _ in range(batch):
         reward = goal = alive = undecided = change = 0.0
         for block in range(len(holds)):
-            for node in _nodes(block, len(mass) * holds[block]):
-                here = mass[node]
-                if here > _FAINT:
+            if holds[block]:  # one loop over all its edges, which has no branch to mispredict
+                first, end = _nodes(block, len(mass))
+                for edge in range(np.uint64(chain.edge_start[first]), np.uint64(chain.edge_start[end])):
+                    target = np.uint32(chain.target[edge])
+                    moved[target] += mass[np.uint32(chain.source[edge])] * chain.probability[edge]
+                    receives[target >> np.uint32(_BLOCK_BITS)] = True
+        for block in range(len(holds)):
+            if holds[block] or receives[block]:
+                (first, end), kept = _nodes(block, len(mass)), 0.0
+                for node in range(first, end):
+                    here, arrived = mass[node], moved[node] if moved[node] > _FAINT else 0.0
                     reward += here * chain.reward[node]
                     goal += here * chain.goal[node]
                     alive += here
                     undecided += here * can_end[node]
-                    first, end = chain.edge_start[node], chain.edge_start[node + np.uint64(1)]
-                    for edge in range(np.uint64(first), np.uint64(end)):
-                        target = np.uint64(chain.target[edge])
-                        moved[target] += here * chain.probability[edge]
-                        receives[target >> np.uint64(_BLOCK_BITS)] = True
-        for block in range(len(holds)):
-            for node in _nodes(block, len(mass) * (holds[block] or receives[block])):
-                change += abs(moved[node] - mass[node])
-                mass[node], moved[node] = moved[node], 0.0
-            holds[block], receives[block] = receives[block], False
+                    change += abs(arrived - here)
+                    kept += arrived
+                    mass[node], moved[node] = arrived, 0.0
+                holds[block], receives[block] = kept > 0, False
         drift = change * (left if left * (1 - discount) < 1 else 1 / (1 - discount))
         value_settled = weight * (drift if drift < 2 else 2.0) <= _TOLERANCE
         ends_settled = undecided <= _NEGLIGIBLE or change * left <= _TOLERANCE
@@ -126,15 +135,15 @@ def _propagate(
 
 
 @inline
-def _nodes(block: int, limit: int) -> range:
+def _nodes(block: int, limit: int) -> tuple[np.uint64, np.uint64]:
     end = (block + 1) << _BLOCK_BITS
-    return range(np.uint64(block << _BLOCK_BITS), np.uint64(end if end < limit else limit))
+    return np.uint64(block << _BLOCK_BITS), np.uint64(end if end < limit else limit)
 
 
 @lean_kernel
-def _mark_can_end(chain: Chain, sources: Int64s, earlier_in: Int64s, work: Int64s, can_end: Flags) -> None:
+def _mark_can_end(chain: Chain, earlier_in: Int64s, work: Int64s, can_end: Flags) -> None:
     """Search backwards from the nodes that may end the episode, over linked lists of incoming edges."""
-    last_in, queue = work[0], work[1]
+    sources, last_in, queue = chain.source, work[0], work[1]
     for edge in range(len(sources)):
         earlier_in[edge], last_in[chain.target[edge]] = last_in[chain.target[edge]], edge
     waiting = 0

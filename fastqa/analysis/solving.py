@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from numba.core import event
 from fastqa.analysis.belief_graph import ANY_DEPTH, explore
 from fastqa.analysis.belief_update import Dynamics, dynamics_of
 from fastqa.analysis.checks import check_pomdp
-from fastqa.analysis.evaluation import Score, evaluate
+from fastqa.analysis.evaluation import Score, exact_score
 from fastqa.analysis.exact import solve_graph
 from fastqa.analysis.product import TooLargeError
 from fastqa.analysis.search import Search
@@ -108,13 +109,17 @@ def _search(
         growth = (steps / max(scored_steps, _FIRST_ROUND)) ** _GROWTH
         return clock.left() > _CAUTION * scoring_seconds * growth
 
+    def keep_to_deadline() -> None:
+        if best is not None and clock.left() < 0:
+            raise TooLargeError("no time is left to score this policy")
+
     for searched in _horizons(env, dynamics, horizon, clock):
         steps = 0
         search = Search(dynamics, searched, horizon, has_time)
         while True:
             before, upper = clock.left(), search.upper()
             try:
-                best = _tighter(_scored(env, search.policy(env), upper), best)
+                best = _tighter(_scored(env, search.policy(env), upper, keep_to_deadline), best)
             except TooLargeError:
                 if best is None:
                     raise
@@ -139,8 +144,10 @@ def _tighter(latest: Bounds, best: Bounds | None) -> Bounds:
     return replace(latest if latest.lower > best.lower else best, upper=min(latest.upper, best.upper))
 
 
-def _scored(env: Pomdp, policy: Policy, upper: float) -> Bounds:
-    score = evaluate(env, policy)
+def _scored(
+    env: Pomdp, policy: Policy, upper: float, between_batches: Callable[[], None] = lambda: None
+) -> Bounds:
+    score = exact_score(env, policy, between_batches)
     return Bounds(score.value, upper, policy, score)
 
 

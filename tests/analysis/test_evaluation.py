@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastqa import InputError, Policy, Pomdp, evaluate
+from fastqa import InputError, Policy, Pomdp, evaluate, load_env
 from fastqa.analysis import product
 from fastqa.core.memory import make_memory
 from fastqa.core.policy import make_controller, policy_bits
@@ -55,6 +55,22 @@ def test_uniform_policy_matches_the_twin(cap, discount):
     assert [type(number) for number in score] == [float] * 3
 
 
+@given(seed=st.integers(0, 10**6), window=st.integers(1, 5))
+def test_a_window_matches_the_twin(seed, window):
+    """The twin keeps apart the windows that differ only in their oldest step."""
+    env = random_pomdp(seed, cap=15)
+    memory = make_memory(env.n_actions, policy_bits(env), window=window)
+    codes = np.arange(2**memory.window_bits)
+    actions = np.random.default_rng(seed).integers(env.n_actions, size=len(codes))
+    policy = Policy(make_controller(memory, codes, actions), env.actions, env.observations)
+
+    def remember(code, action, seen):
+        symbol = (env.n_actions if action is None else action) * 2**memory.observation_bits + seen
+        return ((code or 0) * 2**memory.symbol_bits + symbol) % len(codes)
+
+    assert evaluate(env, policy) == pytest.approx(naive.score(env, remember, lambda code: [actions[code]]))
+
+
 def test_agrees_with_simulation():
     env = random_pomdp(1, cap=12, discount=0.95, ends=0.3)
     policy, rng = random_controller(env, 1)[0], np.random.default_rng(0)
@@ -72,10 +88,10 @@ def test_a_policy_that_sees_the_state():
 
 
 def test_codes_that_fill_the_word_stay_apart():
-    """Times eight states, these two codes wrap round to one key."""
-    moves = np.zeros((8, 2, 8))
+    """Times 128 states, two codes wrap round to one key, a step before they choose differently."""
+    moves = np.zeros((128, 2, 128))
     moves[:, :, 0] = 1
-    env = Pomdp.from_arrays(moves, np.full((8, 2), 0.5), np.tile([0.0, 1.0], (8, 1)), cap=16)
+    env = Pomdp.from_arrays(moves, np.full((128, 2), 0.5), np.tile([0.0, 1.0], (128, 1)), cap=16)
     memory = make_memory(2, policy_bits(env), window=31)
     # After 15 steps of action 0 and observation 0, only the first observation differs, in bit 60.
     policy = Policy(make_controller(memory, [1 << 60], [1]), env.actions, env.observations)
@@ -106,6 +122,23 @@ def test_threads_give_the_same_scores():
     with ThreadPoolExecutor(3) as pool:
         scores = list(pool.map(evaluate, itertools.repeat(env), policies))
     assert scores == [evaluate(env, policy) for policy in policies]
+
+
+def test_a_product_that_outgrows_its_first_room_matches_the_twin():
+    env = random_pomdp(3, cap=12, branching=40)
+    policy, remember, choose = random_controller(env, 3, contexts=150)
+    chain = product.product_chain(env, policy)
+    assert len(chain.end) > 300
+    assert len(chain.target) > 2**13
+    assert evaluate(env, policy) == pytest.approx(naive.score(env, remember, choose))
+
+
+def test_long_work_returns_to_python_and_loses_nothing():
+    env, pauses = load_env("random-mdp", states=20_000, actions=30), []
+    chain = product.product_chain(env, Policy.uniform(env), lambda: pauses.append(True))
+    assert len(pauses) == 1
+    assert len(chain.target) == len(env.tables.reward)
+    assert np.add.reduceat(chain.probability, chain.edge_start[:-1]) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("limit", ["MAX_NODES", "MAX_EDGES"])

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastqa import InputError, Pomdp, evaluate, load_env, solve
-from fastqa.analysis import product, search, solving
+from fastqa.analysis import evaluation, product, search, solving
 from fastqa.catalogue.loading import catalogue
 from tests.analysis.problems import play, random_pomdp
 from tests.naive import beliefs as naive
@@ -99,6 +99,23 @@ def test_stops_at_a_limit_on_memory(monkeypatch, module, limit, size):
     env = load_env("4x3")
     bounds = solve(env, AMPLE, tolerance=0)
     assert bounds.gap > 1e-3
+    assert_brackets(env, bounds, env.optimum)
+
+
+def test_gives_up_scoring_a_policy_at_the_deadline(monkeypatch):
+    started, finished = [], []
+
+    def exact_score(*arguments):
+        started.append(True)
+        finished.append(evaluation.exact_score(*arguments))
+        return finished[-1]
+
+    monkeypatch.setattr(evaluation, "_BATCH", 1)
+    monkeypatch.setattr(solving, "exact_score", exact_score)
+    monkeypatch.setattr(solving._Clock, "left", lambda _: AMPLE if len(started) < 2 else -1)
+    env = load_env("4x3")
+    bounds = solve(env, AMPLE, tolerance=0)
+    assert (len(started), finished) == (2, [bounds.score])
     assert_brackets(env, bounds, env.optimum)
 
 
