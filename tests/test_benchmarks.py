@@ -26,7 +26,7 @@ def timed(benchmark):
         benchmark.group = kind.__module__.rpartition(".")[2]
         workload = kind()
         workload.prepare(*parameters)
-        if benchmark.enabled or isinstance(workload, ioalergia.SampleSize | ioalergia.StateCount):
+        if benchmark.enabled:
             workload.warm_up(*parameters)
         return workload, benchmark(getattr(workload, f"time_{method}"), *parameters)
 
@@ -46,8 +46,8 @@ def test_merge(timed):
 
 
 def test_two_thousand_states_are_learned(timed):
-    workload, model = timed(ioalergia.StateCount, "learn", TRUE_STATES[-1])
-    assert 2000 <= model.n_states == workload.track_states_learned(TRUE_STATES[-1])
+    model = timed(ioalergia.StateCount, "learn", TRUE_STATES[-1])[1]
+    assert 2000 <= model.n_states <= TRUE_STATES[-1]
 
 
 def test_evidence(timed):

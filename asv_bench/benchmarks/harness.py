@@ -21,22 +21,22 @@ processor_time = time.perf_counter if os.name == "nt" else time.process_time
 
 
 class Benchmark(ABC):
-    """asv calls `setup` before every sample. Only the first call does anything."""
+    """asv makes a process for each choice of parameters, and calls `setup` there before every sample."""
 
     timer: Callable[[], float] = staticmethod(processor_time)
     repeat = (3, 10, 0.5)  # the fewest samples a round, the most, and the seconds after which to stop
     warmup_time = 0
-    _prepared: tuple[Any, ...] | None = None
+    _is_ready = False
 
     @abstractmethod
     def prepare(self, *parameters: Any) -> None:
         """Build the inputs, which no benchmark may change."""
 
     def setup(self, *parameters: Any) -> None:
-        if parameters != self._prepared:
+        if not self._is_ready:
             self.prepare(*parameters)
             self.warm_up(*parameters)
-            self._prepared = parameters
+            self._is_ready = True
 
     def warm_up(self, *parameters: Any) -> None:
         """Compile or load the kernels, so that not even `--quick` times that."""

@@ -1,5 +1,6 @@
 """IoAlergia's scaling in the size of the sample and in the number of states."""
 
+from functools import cached_property
 from typing import Any
 
 from asv_runner.benchmarks._maxrss import get_maxrss
@@ -25,8 +26,11 @@ from .workloads import (
 class _Scaling(Benchmark):
     traces: Traces
 
+    @cached_property
+    def tree(self) -> PrefixTree:
+        return build_prefix_tree(self.traces)
+
     def warm_up(self, *parameters: Any) -> None:
-        self.tree = build_prefix_tree(self.traces)
         self.model = merge_states(self.tree, EPS)
 
     def time_learn(self, _: int) -> Model:

@@ -10,11 +10,11 @@ from fastqa.experiments.sweeping import Tally, sweep
 from .harness import WallBenchmark
 
 SHORT_RUNS = {"envs": ["office"], "agents": ["q"], "seeds": 300, "steps": 100, "curve_points": 1}
-LONG_RUNS = {"envs": ["office", "gravity"], "agents": ["qa-plus"], "seeds": 4, "steps": 100_000}
+LONG_RUNS = {"envs": ["office", "gravity"], "agents": ["qa-plus"], "seeds": 2, "steps": 100_000}
 
 
 class Threads(WallBenchmark):
-    """Eight qa-plus runs of 100,000 steps."""
+    """Four qa-plus runs of 100,000 steps."""
 
     params, param_names = [1, 2], ("workers",)
 
