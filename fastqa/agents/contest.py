@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from fastqa.agents.interaction import UNLIMITED, Interaction
+from fastqa.agents.interaction import Interaction
 from fastqa.agents.q_table import QTable
 from fastqa.core.traces import CONTINUES
 from fastqa.models.model import Model
 
-MOST_CANDIDATES = 5
+MOST_RIVALS = 5
 CAUTION = 1.0  # standard errors that an assured return lies below the mean
 HOPE = 2.0  # and that a hoped-for return lies above it
 UNSEEN_FAILURES = 0.25  # episodes as bad as the worst of all, charged to every candidate
@@ -23,33 +21,50 @@ class Candidate:
     table: QTable  # never updated
     model: Model | None
     episodes: int = 0
+    steps: int = 0
+    goals: int = 0
     mean: float = 0.0
     squares: float = 0.0  # of the returns' deviations from their mean
 
+    @property
+    def reaches_goals(self) -> bool:
+        return 2 * self.goals > self.episodes
+
+    def add(self, returns: list[float]) -> None:
+        for value in returns:
+            self.episodes += 1
+            deviation = value - self.mean
+            self.mean += deviation / self.episodes
+            self.squares += deviation * (value - self.mean)
+
 
 class Contest:
-    """Each round checks the leader or the most promising rival, whichever is less certain."""
+    """Each check doubles the episodes of the leader or of the most promising rival. Newer ones win ties."""
 
     def __init__(self, interaction: Interaction) -> None:
         self.interaction = interaction
         self.leader: Candidate | None = None
-        self.steps = self._entered = 0
+        self.steps = 0
         self._rivals: list[Candidate] = []
+        self._entered = 0
         self._worst = math.inf
-        self._squares, self._freedom = 0.0, 0
+        self._squares, self._freedom = 0.0, 0  # of all candidates so far
 
     def enter(self, table: QTable, model: Model | None) -> None:
         self._entered += 1
         self._rivals.append(Candidate(table, model))
-        if len(self._rivals) > MOST_CANDIDATES:
+        if len(self._rivals) > MOST_RIVALS:
             self._rivals.remove(min(self._rivals, key=self._hoped))
 
-    def run(self, steps: int, audition: int) -> None:
-        """Check for about `steps`, or until no rival could do better than the leader."""
+    def run(self, steps: int) -> None:
+        """Check for about `steps`, or until no rival can hope to beat the leader."""
         end = self.steps + steps
         while self.steps < end and not self.interaction.exhausted and (candidate := self._next()):
-            self._check(candidate, end - self.steps, UNLIMITED if candidate.episodes else audition)
-            self._rank()
+            self._check(candidate, end - self.steps)
+            everyone = [self.leader, *self._rivals] if self.leader else self._rivals
+            checked = [each for each in reversed(everyone) if each.episodes]
+            self.leader = max(checked, key=self._assured, default=None)
+            self._rivals = [each for each in everyone if each is not self.leader]
 
     def _next(self) -> Candidate | None:
         rival, leader = max(reversed(self._rivals), key=self._hoped, default=None), self.leader
@@ -61,29 +76,21 @@ class Contest:
             return leader if leader.episodes < rival.episodes else rival
         return None
 
-    def _check(self, candidate: Candidate, steps: int, length: int) -> None:
+    def _check(self, candidate: Candidate, steps: int) -> None:
         interaction, log = self.interaction, self.interaction.log
         first = log.n_episodes
-        self.steps += interaction.play(
-            candidate.table, episodes=candidate.episodes + 1, steps=steps, lengths=(length, length)
-        ).steps
-        returns = log.returns(first, interaction.env.discount)
+        played = interaction.play(candidate.table, episodes=candidate.episodes + 1, steps=steps)
+        returns = log.returns(first, interaction.env.discount).tolist()
         if interaction.left.steps == 0 and log.arrays.endings[log.n_episodes - 1] == CONTINUES:
-            returns = returns[:-1]  # the budget may have cut it short
-        if count := len(returns):
-            mean, before = float(returns.mean()), candidate.episodes
-            shift, candidate.episodes = mean - candidate.mean, before + count
-            squares = float(np.square(returns - mean).sum()) + shift**2 * before * count / (before + count)
-            candidate.squares += squares
-            self._squares, self._freedom = self._squares + squares, self._freedom + count - (before == 0)
-            candidate.mean += shift * count / candidate.episodes
-            self._worst = min(self._worst, float(returns.min()))
-
-    def _rank(self) -> None:
-        everyone = [self.leader, *self._rivals] if self.leader else self._rivals
-        if checked := [candidate for candidate in everyone if candidate.episodes]:
-            self.leader = leader = max(reversed(checked), key=self._assured)
-            self._rivals = [candidate for candidate in everyone if candidate is not leader]
+            returns.pop()  # the budget may have cut it short
+        squares, freedom = candidate.squares, max(candidate.episodes - 1, 0)
+        candidate.add(returns)
+        candidate.steps += played.steps
+        candidate.goals += played.goals
+        self.steps += played.steps
+        self._squares += candidate.squares - squares
+        self._freedom += max(candidate.episodes - 1, 0) - freedom
+        self._worst = min([self._worst, *returns])
 
     def _assured(self, candidate: Candidate) -> float:
         failures = UNSEEN_FAILURES / (candidate.episodes + UNSEEN_FAILURES)
@@ -94,5 +101,4 @@ class Contest:
 
     def _error(self, candidate: Candidate) -> float:
         """The mean's standard error. All candidates' variance stands in for what few episodes cannot tell."""
-        prior = self._squares / max(self._freedom, 1)
-        return math.sqrt(candidate.squares + prior) / candidate.episodes
+        return math.sqrt(candidate.squares + self._squares / max(self._freedom, 1)) / candidate.episodes

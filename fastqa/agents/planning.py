@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastqa.agents.log import Episodes, Log
+from fastqa.agents.tracking import recovering_memory
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s
 from fastqa.core.kernel import lean_kernel
 from fastqa.core.labelled_mdp import LabelledMdp
@@ -27,9 +28,10 @@ class _Counts(NamedTuple):
     reward: Floats  # in all
 
 
-def plan(model: LabelledMdp, memory: Memory, log: Log, gamma: float) -> Controller:
-    """`model` was learned from `log`, and `memory` tracks it without a window. Untried actions are avoided."""
+def plan(model: LabelledMdp, log: Log, gamma: float) -> Controller:
+    """`model` must have been learned from `log`. Untried actions are avoided."""
     assert model.edge_count is not None
+    memory = recovering_memory(model, log.bits, window=0)
     taken = model.edge_count.astype(np.float64)
     edges = (model.edge_start, model.edge_action, model.edge_observation, model.edge_target)
     counts = _Counts(*edges, taken, taken.copy(), np.zeros(model.n_edges))

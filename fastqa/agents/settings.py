@@ -99,7 +99,7 @@ class QaSettings(Settings):
 
 @dataclass(frozen=True)
 class QaPlusSettings(Settings):
-    epsilon: float = _epsilon(0.4)
+    epsilon: float = _epsilon(0.3)
     trace_decay: float = _trace_decay(0.9)
     initial_traces: int = _setting(10, _count, "Random traces for the first model.")
     growth: float = _setting(
@@ -107,12 +107,14 @@ class QaPlusSettings(Settings):
     )
     replays: int = _setting(2, check_integer, "Passes over all episodes after each relearning.")
     check_share: float = _setting(
-        0.2, partial(check_number, low=0, high=0.9), "The steps for self-checks; 0 returns the last policy."
+        0.1, partial(check_number, low=0, high=0.9), "The steps for self-checks; 0 returns the last policy."
     )
     evidence: bool = _setting(True, _switch, "Use the evidence learner, not IoAlergia.")
+    spatial: bool = _setting(True, _switch, "Also try a model that expects steps to lead nearby.")
     reward_evidence: bool = _setting(True, _switch, "Let rewards and endings keep model states apart.")
     last_action: bool = _setting(True, _switch, "Add the last action to the extended state.")
     recover: bool = _setting(True, _switch, "After an undefined step, resume at the busiest fitting state.")
+    steadying: bool = _setting(True, _switch, "Also check policies from a replay in small steps.")
     planning: bool = _setting(True, _switch, "Also check the policy that is best in the model.")
     short_episodes: bool = _setting(
         True, _switch, "Cut most exploring episodes soon after a success was due."

@@ -27,7 +27,7 @@ def assemble(traces: Traces, table: EdgeTable, number: Int64s) -> Model:
     probability = count / np.bincount(choice, count)[choice]
     state_label = np.full(len(number) - 1, NONE, np.int32)
     if traces.type != "smm":
-        state_label[target] = observation
+        state_label[target[target != source]] = observation[target != source]
     edge_start = np.searchsorted(source, np.arange(len(number)))
     starts, steps = slice(edge_start[0]), slice(edge_start[0], None)
     return Model(

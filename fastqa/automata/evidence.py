@@ -4,6 +4,7 @@ No trace waits at a red state: whatever reaches one runs on until it meets a blu
 counted once, there or when a test expands the node at which its trace waits.
 """
 
+from math import inf, log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ from fastqa.core.traces import Traces
 from fastqa.models.model import Model
 
 _FOLD = record(int32="into child first_waiting last_waiting")  # what was under a node, and where it goes
-_RED = record(int32="node next")  # `next` is the next older state of the same label
+# `next` is the next older state of the same label, and `parent` the state under which this one was found.
+_RED = record(int32="node next label parent")
 _PROGRESS = record(int64="n_edges n_states n_folds")
 _ROUNDING = 1e-6  # totals this close are a tie
 
@@ -78,7 +80,7 @@ def learn_evidence(traces: Traces, settings: EvidenceSettings = EvidenceSettings
 @lean_kernel
 def _begin(merger: _Merger, tree: MergedTree, initial: Int32s) -> None:
     """Make START, with a blue edge for each first observation."""
-    _new_state(merger, tree)
+    _new_state(merger, tree, signed(NONE), signed(START))
     for trace in range(len(initial)):
         child = find_node(merger.edges.table, signed(START), signed(initial[trace]))
         if child == NONE:
@@ -105,7 +107,7 @@ def _merge(merger: _Merger, tree: MergedTree, scales: Scales) -> bool:
                 _fold_children(merger, tree, fold)
         elif merger.queue.size[0]:
             slot = slots[slot_of(slots, merger.queue.entries[0].tie)]
-            red = _resolve(merger, tree, scales, signed(slot.edge))
+            red = _resolve(merger, tree, scales, slot.key // merger.edges.table.stride, signed(slot.edge))
             if red != NONE:
                 pop(merger.queue)
                 blue = tree.nodes[slot.edge]
@@ -122,29 +124,48 @@ def _has_room(merger: _Merger, tree: MergedTree) -> bool:
 
 
 @inline
-def _resolve(merger: _Merger, tree: MergedTree, scales: Scales, blue: int) -> int:
-    """The red node with the best evidence (the oldest of equals), a new one, or NONE to pause."""
-    label = tree.nodes[blue].symbol & merger.label_mask
-    best, best_total = NONE, scales.settings.floor
-    state = merger.newest_red[label]
+def _resolve(merger: _Merger, tree: MergedTree, scales: Scales, source: int, blue: int) -> int:
+    """The red node with the best evidence (the last tried of equals), a new one, or NONE to pause."""
+    reds, settings, label = merger.reds, scales.settings, tree.nodes[blue].symbol & merger.label_mask
+    best, best_total, acceptable = NONE, -inf, False
+    may_stay = settings.staying and source != START and reds[source].label != label
+    state = source if may_stay else signed(merger.newest_red[label])
     while state != NONE:
-        total = weigh(scales, tree, merger.edges, signed(merger.reds[state].node), blue)
+        total = weigh(scales, tree, merger.edges, signed(reds[state].node), blue)
         if total == PAUSE:
             return NONE
-        if total != VETO and total >= best_total - _ROUNDING:
-            best, best_total = merger.reds[state].node, total
-        state = merger.reds[state].next
-    if best == NONE and has_room(tree):
-        best = _new_state(merger, tree)
-        state = tree.nodes[best].owner
-        merger.reds[state].next, merger.newest_red[label] = merger.newest_red[label], state
+        if total != VETO:
+            acceptable |= total >= settings.floor - _ROUNDING
+            if settings.locality:
+                total -= settings.locality * log(max(_distance(reds, source, state), 1))
+            if total >= best_total - _ROUNDING:
+                best, best_total = reds[state].node, total
+        state = signed(reds[state].next if reds[state].label == label else merger.newest_red[label])
+    if best_total >= settings.floor - _ROUNDING or (acceptable and tree.nodes[blue].count < settings.few):
+        return best
+    if not has_room(tree):
+        return NONE
+    best = _new_state(merger, tree, label, source)
+    state = signed(tree.nodes[best].owner)
+    reds[state].next, merger.newest_red[label] = merger.newest_red[label], state
     return best
 
 
 @inline
-def _new_state(merger: _Merger, tree: MergedTree) -> int:
+def _distance(reds: Records, one: int, other: int) -> int:
+    """The length of the way between two states, along the edges by which states were found."""
+    distance = 0
+    while one != other:
+        one, other = signed(reds[unsigned(max(one, other))].parent), min(one, other)
+        distance += 1
+    return distance
+
+
+@inline
+def _new_state(merger: _Merger, tree: MergedTree, label: int, parent: int) -> int:
     node, progress = new_node(tree, signed(NONE)), merger.progress[0]
-    tree.nodes[node].owner, merger.reds[progress.n_states].node = progress.n_states, node
+    red = merger.reds[progress.n_states]
+    tree.nodes[node].owner, red.node, red.label, red.parent = progress.n_states, node, label, parent
     progress.n_states += 1
     return node
 

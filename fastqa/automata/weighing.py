@@ -39,6 +39,10 @@ class EvidenceSettings(NamedTuple):
     mark_allowance: float = 1.2  # for each way in which marks split an observation that both sides have
     decay: float = 0.9  # each step ahead multiplies gains and losses by this
     floor: float = -2.0  # a blue node is promoted if no red state's gains less losses reach this
+    # In a world that is laid out in space, steps lead nearby, or nowhere.
+    locality: float = 0.0  # a red state loses this times ln(its distance from the blue edge's source)
+    few: int = 3  # distance alone promotes no node of fewer traces than this
+    staying: bool = False  # an edge may lead back to its source whatever it shows: see `split_by_label`
     rewards: bool = True  # whether rewards and endings count as evidence
 
 

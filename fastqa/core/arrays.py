@@ -61,6 +61,12 @@ def row_of_entries(row_start: Int64s) -> Int64s:
     return np.repeat(np.arange(len(row_start) - 1), np.diff(row_start))
 
 
+def ragged_indices(lengths: Int64s) -> tuple[Int64s, Int64s]:
+    """For each entry of rows with these lengths, its row and its place in that row."""
+    row = np.repeat(np.arange(len(lengths)), lengths)
+    return row, np.arange(len(row)) - offsets_of(lengths)[row]
+
+
 def with_room(array: NDArray[Any], used: int, needed: int) -> NDArray[Any]:
     """`array` if it has `needed` rows, else a larger one that starts with its first `used` and then zeros."""
     if needed <= len(array):

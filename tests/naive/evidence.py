@@ -76,7 +76,7 @@ def learn_evidence(traces, marks, settings, labelled=True):
     """The edges `{(state, item): (target, count)}`; the edges of state -1 are the first observations."""
     n_steps = sum(len(trace) - 1 for trace in traces)
     veto = settings.veto + settings.veto_growth * log(max(n_steps / 20_000, 1))
-    labels, target = [], {}
+    labels, ancestry, target = [], {-1: [-1]}, {}
     while True:
         tree = Tree(traces, marks, target)
         blues = [node for node in tree.count if len(node) == 2 and node not in target]
@@ -85,11 +85,17 @@ def learn_evidence(traces, marks, settings, labelled=True):
         blue = min(blues, key=lambda node: (-tree.count[node], node))
         label = labelled and (blue[1] if blue[0] == -1 else blue[1][1])
         fewest = settings.thinning * sqrt(tree.count[blue])
+        source = blue[0]
         reds = [state for state in range(len(labels)) if labels[state] == label]
+        reds += [source] if settings.staying and source != -1 and source not in reds else []
         totals = {state: tree.evidence((state,), blue, settings, veto, fewest) for state in reds}
+        acceptable = max(totals.values(), default=-inf) >= settings.floor - 1e-6
+        for state in reds:
+            totals[state] -= settings.locality * log(max(len({*ancestry[state]} ^ {*ancestry[source]}), 1))
         best = max(totals.values(), default=-inf)
-        if best >= settings.floor:
+        if best >= settings.floor - 1e-6 or (acceptable and tree.count[blue] < settings.few):
             target[blue] = next(state for state in reds if totals[state] > best - 1e-6)
         else:
             target[blue] = len(labels)
+            ancestry[len(labels)] = [*ancestry[source], len(labels)]
             labels.append(label)
