@@ -8,7 +8,7 @@ from pathlib import Path
 import numba
 import numpy as np
 
-import fastqa
+from fastqa.version import __version__
 
 
 def versions() -> dict[str, str]:
@@ -22,11 +22,11 @@ def versions() -> dict[str, str]:
 
 def build() -> str:
     """fastqa's version and a hash of its source, which tells two checkouts of one version apart."""
-    return f"{fastqa.__version__}+{_source_hash()}"
+    return f"{__version__}+{_source_hash()}"
 
 
 @cache
 def _source_hash() -> str:
-    sources = sorted(Path(fastqa.__file__).parent.rglob("*.py"), key=Path.as_posix)
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"), key=Path.as_posix)
     text = "".join(source.read_text(encoding="utf-8") for source in sources)
     return blake2b(text.encode(), digest_size=4).hexdigest()
