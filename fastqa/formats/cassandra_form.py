@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import Floats, Int64s, offsets_of, row_of_entries
+from fastqa.core.arrays import Floats, Int64s, offsets_of, ragged_indices, row_of_entries
 from fastqa.core.errors import InputError
 from fastqa.core.pomdp import Pomdp
-from fastqa.formats.cassandra_reader import MAX_OUTCOMES, ragged_indices
+from fastqa.formats.cassandra_reader import MAX_OUTCOMES
 
 _ROUNDING = 1e-9
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import NONE, Floats, Int64s, offsets_of
+from fastqa.core.arrays import NONE, Floats, Int64s, offsets_of, ragged_indices
 from fastqa.core.distributions import row_totals
 from fastqa.core.errors import InputError, file_error
 from fastqa.core.files import FilePath
@@ -74,12 +74,6 @@ def read_pomdp(path: FilePath) -> dict[str, Any]:
         "cap": header.cap,
         "discount": header.discount,
     }
-
-
-def ragged_indices(lengths: Int64s) -> tuple[Int64s, Int64s]:
-    """For each entry of rows with these lengths, its row and its place in that row."""
-    row = np.repeat(np.arange(len(lengths)), lengths)
-    return row, np.arange(len(row)) - offsets_of(lengths)[row]
 
 
 def _table(
