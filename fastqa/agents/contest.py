@@ -13,6 +13,8 @@ CAUTION = 1.0  # standard errors that an assured return lies below the mean
 HOPE = 2.0  # and that a hoped-for return lies above it
 UNSEEN_FAILURES = 0.25  # episodes as bad as the worst of all, charged to every candidate
 DEFENCE = 0.2  # episodes that a leader must have played for each candidate so far
+SLIGHT = 0.003  # of the span of returns: a smaller hope is not worth checking
+RELIABLE = 0.95  # the share of its episodes in which a leader that reaches goals at all should do so
 _ROUNDING = 1e-9
 
 
@@ -66,13 +68,21 @@ class Contest:
             self.leader = max(checked, key=self._assured, default=None)
             self._rivals = [each for each in everyone if each is not self.leader]
 
+    def upholds(self, earlier: Candidate) -> bool:
+        """Whether an earlier leader is still as good as any, and does not fail at times."""
+        reliable = earlier.goals == 0 or earlier.goals >= RELIABLE * earlier.episodes
+        return reliable and self.leader is not None and math.isclose(self.leader.mean, earlier.mean)
+
     def _next(self) -> Candidate | None:
         rival, leader = max(reversed(self._rivals), key=self._hoped, default=None), self.leader
         if leader is None or (rival and not rival.episodes):
             return rival
         if leader.mean > self._worst and leader.episodes < DEFENCE * self._entered:
             return leader
-        if rival and self._hoped(rival) > leader.mean + _ROUNDING * abs(leader.mean):
+        span = leader.mean - self._worst
+        if rival and (
+            rival.mean > leader.mean + _ROUNDING * span or self._hoped(rival) > leader.mean + SLIGHT * span
+        ):
             return leader if leader.episodes < rival.episodes else rival
         return None
 

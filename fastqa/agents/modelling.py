@@ -16,7 +16,7 @@ from fastqa.models.model import Model
 PLAIN = EvidenceSettings(floor=-1.0, veto=4.5, veto_overlap=0.0, veto_growth=0.0)
 SPATIAL = EvidenceSettings(veto_overlap=1.0, locality=6.0, few=4, staying=True)
 ALERGIA_EPS = 0.05
-REVIEW_GROWTH = 1.9  # both kinds are learned again once the data have grown by this factor
+REVIEW_GROWTH = 2.4  # both kinds are learned again once the data have grown by this factor
 EDGE_PRICE = 0.7  # of what it takes to name any state
 
 
@@ -28,14 +28,17 @@ class Modeller:
             self._kinds = [partial(ioalergia, eps=ALERGIA_EPS)]
         self._next_review = 0.0
 
-    def learn(self, traces: Traces, *, review: bool) -> tuple[list[Model], bool]:
-        """The better kind's model or, if this is a review, each kind's in order; and whether it is."""
-        if not review and traces.n_steps < self._next_review:
-            return [self._kinds[0](traces)], False
+    def review_is_due(self, steps: int) -> bool:
+        return steps >= self._next_review
+
+    def learn(self, traces: Traces, *, review: bool) -> list[Model]:
+        """The better kind's model or, at a review, each kind's, the better first."""
+        if not review:
+            return [self._kinds[0](traces)]
         self._next_review = REVIEW_GROWTH * traces.n_steps
         models = {kind: kind(traces) for kind in self._kinds}
         self._kinds.sort(key=lambda kind: description_length(models[kind]))
-        return [models[kind] for kind in self._kinds], True
+        return [models[kind] for kind in self._kinds]
 
 
 def description_length(model: Model) -> float:

@@ -5,57 +5,53 @@ from typing import NamedTuple
 import numpy as np
 
 from fastqa.agents.log import Episodes, Log
+from fastqa.agents.q_table import QTable
 from fastqa.agents.tracking import recovering_memory
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s
+from fastqa.core.hashing import HashTable, look_up, make_table
 from fastqa.core.kernel import lean_kernel
 from fastqa.core.labelled_mdp import LabelledMdp
-from fastqa.core.memory import Memory, next_context, pack
-from fastqa.core.policy import Controller, make_controller
+from fastqa.core.memory import Memory, begin
 from fastqa.core.traces import CONTINUES
 
 DOUBT = 1.0  # each action counts as this many more times leading to the worst state
-_SWEEPS = 1_000
-_TOLERANCE = 1e-6  # of the largest value
+_SWEEPS = 300
+_TOLERANCE = 1e-5  # of the largest value
 
 
 class _Counts(NamedTuple):
     edge_start: Int64s
     action: Int32s
-    observation: Int32s
     target: Int32s
     taken: Floats  # per edge
     continued: Floats  # the times that it did not end the episode
     reward: Floats  # in all
 
 
-def plan(model: LabelledMdp, log: Log, gamma: float) -> Controller:
+def plan(model: LabelledMdp, log: Log, gamma: float) -> QTable:
     """`model` must have been learned from `log`. Untried actions are avoided."""
     assert model.edge_count is not None
     memory = recovering_memory(model, log.bits, window=0)
     taken = model.edge_count.astype(np.float64)
-    edges = (model.edge_start, model.edge_action, model.edge_observation, model.edge_target)
+    edges = (model.edge_start, model.edge_action, model.edge_target)
     counts = _Counts(*edges, taken, taken.copy(), np.zeros(model.n_edges))
-    _count(counts, memory, log.arrays, log.n_episodes)
+    keys = model.edge_source << memory.symbol_bits | model.edge_action << log.bits | model.edge_observation
+    _count(
+        counts, make_table(keys, np.arange(model.n_edges, dtype=np.int32)), memory, log.arrays, log.n_episodes
+    )
     best_action = np.zeros(model.n_states, np.int32)
     _iterate(counts, gamma, np.zeros(model.n_states), best_action)
-    return make_controller(memory, np.arange(model.n_states) + 1, best_action)
+    return QTable.choosing(memory, np.arange(model.n_states) + 1, best_action)
 
 
 @lean_kernel
-def _count(counts: _Counts, memory: Memory, episodes: Episodes, n_episodes: int) -> None:
+def _count(counts: _Counts, edge_of: HashTable, memory: Memory, episodes: Episodes, n_episodes: int) -> None:
     for episode in range(n_episodes):
-        state = next_context(memory, 0, pack(memory, memory.n_actions, episodes.initial[episode])) - 1
-        edge = NONE
+        state, edge = begin(memory, episodes.initial[episode]) - 1, NONE
         for position in range(episodes.offsets[episode], episodes.offsets[episode + 1]):
-            edge, left = counts.edge_start[state], counts.edge_start[state + 1] - counts.edge_start[state]
-            while left > 1:  # bisection without branches
-                half = left >> 1
-                middle = np.uint64(edge + half)
-                symbol = pack(memory, counts.action[middle], counts.observation[middle])
-                edge += half * (symbol <= episodes.symbols[np.uint64(position)])
-                left -= half
-            counts.reward[edge] += episodes.rewards[np.uint64(position)]
-            state = counts.target[edge]
+            edge = look_up(edge_of, state << memory.symbol_bits | episodes.symbols[np.uint64(position)])
+            counts.reward[np.uint32(edge)] += episodes.rewards[np.uint64(position)]
+            state = counts.target[np.uint32(edge)]
         if episodes.endings[episode] != CONTINUES:
             counts.continued[edge] -= 1
 

@@ -9,11 +9,12 @@ from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, with_room
 from fastqa.core.hashing import HashTable, empty_table, find_slot, make_table
 from fastqa.core.kernel import inline
 from fastqa.core.memory import Memory, advance
-from fastqa.core.policy import Controller, make_controller
+from fastqa.core.policy import Controller
 
 Row = np.uint32  # unsigned, so that indexing with it needs no test for negative indices
 
 _MOST_SHORTCUTS = 2**20
+_USUAL_ACTIONS = 4
 
 
 class Rows(NamedTuple):
@@ -49,7 +50,7 @@ class QTable:
 
     def reserve(self, longest: int) -> None:
         """Make room for an episode of `longest` steps through states that are all new."""
-        old, used = self.rows, len(self.codes)
+        old, used = self.rows, int(self.rows.used[0])
         if used + longest >= len(old.codes):
             room = 2 * max(used + longest + 1, len(old.codes))
             n_symbols = self.memory.n_actions << self.memory.observation_bits
@@ -64,28 +65,29 @@ class QTable:
             )
 
     def copy(self) -> "QTable":
-        twin, (used, lookup, *arrays) = copy(self), self.rows
+        twin, (used, lookup, *arrays, shortcuts) = copy(self), self.rows
         lookup = HashTable(lookup.keys.copy(), lookup.values.copy(), lookup.shift)
-        twin.rows = Rows(used.copy(), lookup, *(array.copy() for array in arrays))
+        twin.rows = Rows._make(
+            (used.copy(), lookup, *map(np.copy, arrays), np.zeros(shortcuts.shape, np.int32))
+        )
         return twin
 
     @classmethod
-    def acting_as(cls, controller: Controller) -> "QTable":
-        """A table whose greedy policy is `controller`, as long as that has action 0 as its default."""
-        table, (codes, actions) = cls(controller.memory), controller.choices.items()
-        values = np.eye(controller.memory.n_actions)[actions]
-        table.rows = table.rows._replace(
-            used=np.array([len(codes)]),
-            codes=codes,
-            values=values,
-            best_value=np.ones(len(codes)),
-            best_action=actions,
-        )
+    def choosing(cls, memory: Memory, codes: Int64s, actions: Int32s) -> "QTable":
+        """A table whose greedy policy takes these actions at these codes."""
+        table, values = cls(memory), np.zeros((len(codes), memory.n_actions))
+        values[np.arange(len(codes)), actions] = 1
+        known = {"codes": codes, "values": values, "best_value": np.ones(len(codes)), "best_action": actions}
+        table.rows = table.rows._replace(used=np.array([len(codes)]), **known)
         table.reserve(0)
         return table
 
     def greedy(self) -> Controller:
-        return make_controller(self.memory, self.codes, self.rows.best_action[: len(self.codes)])
+        lookup = self.rows.lookup
+        actions = np.append(self.rows.best_action, np.int32(NONE)).take(
+            lookup.values
+        )  # a free slot stays NONE
+        return Controller(self.memory, HashTable(lookup.keys.copy(), actions, lookup.shift), 0)
 
 
 @inline
@@ -119,10 +121,17 @@ def follow(memory: Memory, rows: Rows, row: Row, symbol: int) -> Row:
 @inline
 def set_value(rows: Rows, row: Row, action: int, value: float) -> None:
     rows.values[row, np.uint32(action)] = value
-    best, best_action, other = rows.values[row, 0], 0, 1
-    while other < rows.values.shape[1]:
+    if rows.values.shape[1] == _USUAL_ACTIONS:  # a constant lets the compiler unroll the loop
+        _find_best(rows, row, _USUAL_ACTIONS)
+    else:
+        _find_best(rows, row, rows.values.shape[1])
+
+
+@inline
+def _find_best(rows: Rows, row: Row, n_actions: int) -> None:
+    best, best_action = rows.values[row, 0], 0
+    for other in range(1, n_actions):
         rival = rows.values[row, np.uint32(other)]
         best_action = other if rival > best else best_action
         best = rival if rival > best else best
-        other += 1
     rows.best_value[row], rows.best_action[row] = best, best_action

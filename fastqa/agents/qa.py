@@ -93,11 +93,14 @@ class Qa:
         self._mean_length = played.steps / played.episodes
 
     def _passes_tests(self) -> bool:
-        """Whether every greedy test episode reaches a goal. The first failure settles it."""
-        tests = range(self.settings.test_episodes)
-        return bool(tests) and all(
-            self.interaction.play(self.table, episodes=1, keep=False).goals for _ in tests
-        )
+        """Whether every greedy test episode reaches a goal. They go in growing batches, up to a failure."""
+        passed, wanted = 0, self.settings.test_episodes
+        while passed < wanted:
+            batch = min(max(9 * passed, 1), wanted - passed)
+            if self.interaction.play(self.table, episodes=batch, keep=False).goals < batch:
+                return False
+            passed += batch
+        return wanted > 0
 
     def _relearn(self) -> None:
         """Learn a model from all traces, and fill a new Q-table by replaying the training episodes."""

@@ -20,13 +20,16 @@ from fastqa.core.traces import CONTINUES, GOAL
 from fastqa.models.model import Model
 
 EPISODIC_GAMMA = 0.96
+FEWEST_STEPS = 800  # between relearnings, unless that would more than double the data
+PLENTY = 40_000  # steps; with more, one pass of replay fewer will do
 ROUNDS = 3  # of exploring and checking, for each model
 FINAL_SHARE = 0.1  # of the budget, kept for checking the last models' policies
-MOST_GROWTH = 1.0  # of the data between relearnings, while the leader stands unbeaten
+MOST_GROWTH = 1.5  # of the data between relearnings, while the contest upholds its leader
 STEADYING = 5  # a steadying replay divides the step size by this,
 STEADYING_STEPS = 15_000  # or by the data in these units,
 STEADY_TRACE_DECAY = 0.6  # and takes λ down to this
 WIDE_WINDOW = 4  # one candidate remembers two whole steps beside the model's state
+WIDEST_BITS = 46  # where they fit in this much of a memory code
 CALMING = 3  # most rounds divide ε by this once the leader reaches goals
 PATIENCE = 1.5  # an exploring episode is cut at this many times the length of a success
 BRIEF_AFTER = 100  # episodes; from then on most are brief: 10 + √steps / 5 steps long
@@ -41,49 +44,56 @@ class QaPlus:
         self.window = 2 if settings.last_action else 1
         self.table = QTable(make_memory(len(env.actions), env.observation_bits, window=self.window))
         self.tracked: Model | None = None  # the model that `table` tracks
+        self._split: tuple[Model | None, Model | None] = (None, None)
         self.modeller = Modeller(settings)
         self.contest = Contest(interaction)
 
     @property
     def model(self) -> Model | None:
         model = self.contest.leader.model if self.contest.leader else self.tracked
-        return model and split_by_label(model)
+        if model is not self._split[0]:
+            self._split = (model, model and split_by_label(model))
+        return self._split[1]
 
     def controller(self) -> Controller:
         return (self.contest.leader.table if self.contest.leader else self.table).greedy()
 
     def train(self) -> None:
         interaction, settings, contest = self.interaction, self.settings, self.contest
-        interaction.play(self.table, self.rule, episodes=settings.initial_traces, exploration=Exploration(1))
+        interaction.play(
+            self.table, self.rule, episodes=settings.initial_traces, exploration=Exploration(1.0)
+        )
         by_chance = interaction.log.returns(0, interaction.env.discount).mean()
-        growth, final_start = settings.growth, 1 - FINAL_SHARE
+        growth, final_start, solved = settings.growth, 1 - FINAL_SHARE, False
         while (spent := interaction.share_of(interaction.budget)) < final_start:
-            leader, end = contest.leader, spent * (1 + growth)
-            self._relearn(final=False)
+            leader, end = contest.leader, spent * (1 + max(growth, min(FEWEST_STEPS / interaction.steps, 1)))
+            self._relearn(review=not solved and self.modeller.review_is_due(interaction.steps))
             self._train_until(end if end * (1 + growth / 2) < final_start else final_start)
-            unbeaten = leader is not None and leader is contest.leader and leader.mean > by_chance
-            growth = max(min(1.5 * growth, MOST_GROWTH) * unbeaten, settings.growth)
+            settled = leader is not None and contest.upholds(leader) and leader.mean > by_chance
+            solved = settled and growth > settings.growth and leader is not None and leader.reaches_goals
+            growth = max(min(2 * growth, MOST_GROWTH) * settled, settings.growth)
         if not interaction.exhausted:
-            self._relearn(final=True)
+            self._relearn(review=not solved)
         while not interaction.exhausted:
             self._check(self._steps_until(1.0))
             self._explore(self._steps_until(1.0) // 2 + interaction.steps // 100, UNLIMITED, calm=True)
 
-    def _relearn(self, *, final: bool) -> None:
+    def _relearn(self, *, review: bool) -> None:
         """Track a new model with a new Q-table, and enter the policies that the model suggests."""
         interaction, settings = self.interaction, self.settings
         traces = interaction.traces(with_rewards=settings.reward_evidence)
-        models, reviewed = self.modeller.learn(traces, review=final)
-        self.tracked, self.table = models[0], self._replayed(models[0], self.window, settings.replays)
+        models = self.modeller.learn(traces, review=review)
+        passes = max(settings.replays - (interaction.steps > PLENTY), min(settings.replays, 1))
+        self.tracked, self.table = models[0], self._replayed(models[0], self.window, passes)
         if not settings.check_share:
             return
         if settings.steadying:
             self._enter_steadied(self.table.copy())
-            if reviewed and settings.last_action:
+            if review and settings.last_action and 2 * self.table.memory.symbol_bits <= WIDEST_BITS:
                 self._enter_steadied(self._replayed(models[0], WIDE_WINDOW, 1))
         gamma = settings.discount(interaction.env.discount, 1 - 1 / (interaction.episode_length + 1))
         for model in reversed(models) if settings.planning else ():
-            self.contest.enter(QTable.acting_as(plan(model, interaction.log, gamma)), model)
+            self.contest.enter(plan(model, interaction.log, gamma), model)
 
     def _replayed(self, model: Model, window: int, passes: int) -> QTable:
         track = recovering_memory if self.settings.recover else flagging_memory

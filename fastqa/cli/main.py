@@ -1,5 +1,7 @@
 """The `fastqa` command: finds a subcommand, and turns bad input into one line."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -47,6 +49,7 @@ def cli() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # the last collections would only walk over Numba's objects
     try:
         sys.exit(cli.main(arguments, "fastqa", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -25,7 +25,8 @@ def make_table(keys: Int64s, values: Int32s, room: int = 0) -> HashTable:
     size = max(len(keys), room, 1)
     bits = (size * (8 if size < 2**14 else 2) - 1).bit_length()  # small tables can afford fewer collisions
     table = HashTable(np.full(1 << bits, NONE, np.int64), np.full(1 << bits, NONE, np.int32), 64 - bits)
-    _insert_all(table, keys, values)
+    if len(keys):
+        _insert_all(table, keys, values)
     return table
 
 

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -44,6 +46,15 @@ def bind(compiled: Function, *examples: object) -> Function:
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, examples))))
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own sets up the whole compiler before it loads a kernel; loading needs only the runtime."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def _compile(function: Function, **options: bool) -> Function:
     folder = _cache_folder(Path(function.__code__.co_filename))
     with _config_lock:
@@ -51,8 +62,11 @@ def _compile(function: Function, **options: bool) -> Function:
         numba.config.CACHE_DIR = folder or users_folder  # type: ignore[attr-defined]
         try:
             compile_lazily: Any = numba.njit
-            options |= {"cache": folder is not None, "nogil": True, "no_cfunc_wrapper": True}
-            return cast(Function, compile_lazily(error_model="numpy", **options)(function))
+            options |= {"nogil": True, "no_cfunc_wrapper": True}
+            compiled = compile_lazily(error_model="numpy", **options)(function)
+            if folder is not None:
+                compiled._cache = _QuickCache(function)
+            return cast(Function, compiled)
         finally:
             numba.config.CACHE_DIR = users_folder  # type: ignore[attr-defined]
 

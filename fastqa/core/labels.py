@@ -3,6 +3,7 @@
 A symbol packs one step: `action << observation_bits | observation`. Symbols therefore sort by action first.
 """
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from numbers import Real
 from typing import Any
@@ -18,12 +19,13 @@ SYMBOL_BITS = 31
 
 def make_labels(kind: str, labels: Iterable[Hashable]) -> Labels:
     """Distinct labels, with NumPy's scalars as Python's."""
-    plain = tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
-    if len(set(plain)) != len(plain):
-        seen: set[Hashable] = set()
-        repeated = next(label for label in plain if label in seen or seen.add(label))  # type: ignore[func-returns-value]
-        raise InputError(f"two {kind} have the label {repeated!r}")
-    return plain
+    return distinct(kind, tuple(label.item() if isinstance(label, np.generic) else label for label in labels))
+
+
+def distinct(kind: str, labels: Labels) -> Labels:
+    if len(set(labels)) != len(labels):
+        raise InputError(f"two {kind} have the label {Counter(labels).most_common(1)[0][0]!r}")
+    return labels
 
 
 def plain_label(value: Any) -> Hashable:

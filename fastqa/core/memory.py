@@ -54,10 +54,14 @@ def make_memory(
         raise InputError(
             f"a window of {window // 2} steps is too long: {CODE_BITS // symbol_bits} fit this alphabet"
         )
-    targets = indices("edge targets", target, n_contexts)
-    keys = indices("edge sources", source, n_contexts, len(targets)).astype(np.int64) << symbol_bits
-    keys |= indices("edge actions", action, n_actions + 1, len(targets)) << observation_bits
-    keys |= indices("edge observations", observation, 1 << observation_bits, len(targets))
+    limits = [[n_contexts], [n_actions + 1], [1 << observation_bits], [n_contexts]]
+    edges = np.array([source, action, observation, target], np.int64)
+    if edges.ndim != 2 or ((edges < 0) | (edges >= limits)).any():
+        raise InputError("a memory's edges must join its own contexts, by its own actions and observations")
+    keys, targets = (
+        edges[0] << symbol_bits | edges[1] << observation_bits | edges[2],
+        edges[3].astype(np.int32),
+    )
     strays, homes = indices("stray", stray, n_contexts, low=NONE), indices("home", home, n_contexts)
     if not len(strays) or not len(homes):
         raise InputError("a memory needs at least one context and one home")

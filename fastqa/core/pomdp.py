@@ -14,7 +14,7 @@ from fastqa.core.arrays import Floats, Int8s, Int32s, Int64s, indices, offsets_o
 from fastqa.core.distributions import cumulate, row_totals
 from fastqa.core.errors import InputError, check_integer, check_number
 from fastqa.core.kernel import inline
-from fastqa.core.labels import make_labels, observation_bits
+from fastqa.core.labels import distinct, observation_bits
 from fastqa.core.random import Rng, draw_entry
 from fastqa.core.traces import CONTINUES, GOAL, TERMINATED
 
@@ -241,4 +241,4 @@ class Pomdp:
 def _names(kind: str, names: Any) -> tuple[str, ...]:
     if not isinstance(names, Iterable):
         names = range(check_integer(kind, names, 1, MAX_ROWS))
-    return make_labels(kind, map(str, names))
+    return distinct(kind, tuple(map(str, names)))

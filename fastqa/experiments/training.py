@@ -11,10 +11,12 @@ from fastqa.agents.environments import Environment, TableEnvironment
 from fastqa.agents.interaction import UNLIMITED, Budget, Interaction
 from fastqa.agents.qa import Qa
 from fastqa.agents.qa_plus import QaPlus
-from fastqa.agents.settings import DEFAULT_AGENT, QaSettings, Settings, make_settings
+from fastqa.agents.settings import DEFAULT_AGENT, QaSettings, Settings, WindowSettings, make_settings
 from fastqa.catalogue.loading import load_env, paper_settings
 from fastqa.core.errors import InputError, check_integer
 from fastqa.core.files import FilePath
+from fastqa.core.memory import make_memory
+from fastqa.core.policy import policy_bits
 from fastqa.core.pomdp import Pomdp
 from fastqa.experiments.curve import CurveRecorder
 from fastqa.experiments.run import Run
@@ -70,6 +72,8 @@ def make_plan(
     if agent == "qa" and isinstance(env, Pomdp):
         given = {**paper_settings(env), **given}
     settings = make_settings(agent, given)
+    if isinstance(settings, WindowSettings) and isinstance(env, Pomdp):
+        make_memory(env.n_actions, policy_bits(env), window=2 * settings.window)  # refuses a long one
     if steps is not None and episodes is not None:
         raise InputError("give a budget of steps or of episodes, not both")
     if steps is None and episodes is None and agent != "qa":

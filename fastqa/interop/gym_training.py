@@ -39,6 +39,7 @@ class GymEnvironment:
         self._seed: int | None = seed
         self.actions = action_labels(env)
         self._label, self._max_labels = observation_labelling(env, label)
+        self._react: Callable[..., int] | None = None
         self._index_of: dict[Hashable, int] = {}
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observation_bits = observation_bits(len(self.actions), self._max_labels + 1)
@@ -54,7 +55,7 @@ class GymEnvironment:
     def play(self, table: QTable, rule: Rule, log: Log, batch: Batch, rng: Rng) -> float:
         cursor = np.array([log.n_episodes, NONE, 0, 0, log.n_steps], np.int64)
         fixed = (table.memory, table.rows, rule, log.arrays, batch, rng, cursor)
-        react = bind(_react, *fixed, 0.0, 0, 0.0, 0, False)
+        react = self._react = self._react or bind(_react, *fixed, 0.0, 0, 0.0, 0, False)
         step, identify, epsilon = self._env.step, self._identify, float(batch.exploration.epsilon)
         actions = [outside_action(action) for action in self.actions]
         end, pause = log.n_episodes + batch.episodes, log.n_steps + min(batch.pause, _BATCH_STEPS)

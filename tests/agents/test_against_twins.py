@@ -99,7 +99,7 @@ def run_both(env, seed, **changes):
     freeze_after=st.sampled_from([None, 20, 25]),
     restart_epsilon=st.booleans(),
     linear_epsilon=st.booleans(),
-    test_episodes=st.sampled_from([0, 2]),
+    test_episodes=st.sampled_from([0, 2, 12]),
 )
 def test_qa_on_random_problems(seed, **changes):
     run_both(

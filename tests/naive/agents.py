@@ -128,9 +128,11 @@ def qa(env, n_actions, cap, settings, rng, learn_model):
             epsilon = settings.epsilon * (settings.final_epsilon / settings.epsilon) ** progress
         training.append(learner.play(env, cap, rng, epsilon, bonus=curiosity if number <= freeze else 0.0))
         if number % settings.update_interval == 0 and settings.test_episodes:
-            for _ in range(settings.test_episodes):
+            reached = []
+            for count in range(1, settings.test_episodes + 1):
                 tests.append(learner.play(env, cap, rng, learn=False))
-                if not tests[-1].steps[-1][1].goal:
+                reached.append(tests[-1].steps[-1][1].goal)
+                if count in (1, 10, 100, settings.test_episodes) and not all(reached):
                     break
             else:
                 break
