@@ -13,8 +13,8 @@ from fastqa.core.traces import Traces
 from fastqa.models.model import Model
 
 # An agent's values suffer less from a state too many than from a wrong merge, so both split readily.
-PLAIN = EvidenceSettings(floor=-1.0, veto=4.5, veto_overlap=0.0, veto_growth=0.0)
-SPATIAL = EvidenceSettings(veto_overlap=1.0, locality=6.0, few=4, staying=True)
+PLAIN = EvidenceSettings(thinning=0.3, floor=-1.0, veto=4.5, veto_overlap=0.0, veto_growth=0.0)
+SPATIAL = EvidenceSettings(thinning=0.3, veto_overlap=1.0, locality=6.0, few=4, staying=True)
 ALERGIA_EPS = 0.05
 REVIEW_GROWTH = 2.4  # both kinds are learned again once the data have grown by this factor
 EDGE_PRICE = 0.7  # of what it takes to name any state

@@ -25,12 +25,12 @@ PLENTY = 40_000  # steps; with more, one pass of replay fewer will do
 ROUNDS = 3  # of exploring and checking, for each model
 FINAL_SHARE = 0.1  # of the budget, kept for checking the last models' policies
 MOST_GROWTH = 1.5  # of the data between relearnings, while the contest upholds its leader
-STEADYING = 5  # a steadying replay divides the step size by this,
-STEADYING_STEPS = 15_000  # or by the data in these units,
+STEADYING = 7  # a steadying replay divides the step size by this,
+STEADYING_STEPS = 10_000  # or by the data in these units,
 STEADY_TRACE_DECAY = 0.6  # and takes λ down to this
 WIDE_WINDOW = 4  # one candidate remembers two whole steps beside the model's state
 WIDEST_BITS = 46  # where they fit in this much of a memory code
-CALMING = 3  # most rounds divide ε by this once the leader reaches goals
+CALMING = 4  # most rounds divide ε by this once the leader reaches goals
 PATIENCE = 1.5  # an exploring episode is cut at this many times the length of a success
 BRIEF_AFTER = 100  # episodes; from then on most are brief: 10 + √steps / 5 steps long
 

@@ -30,6 +30,10 @@ _count = partial(check_integer, low=1)
 _length = partial(check_integer, low=1, high=10_000_000)
 
 
+def _alpha(default: float) -> Any:
+    return _setting(default, _positive_share, "The step size.")
+
+
 def _epsilon(default: float) -> Any:
     return _setting(default, _share, "The chance of a random action (qa: at the start).")
 
@@ -40,7 +44,7 @@ def _trace_decay(default: float) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    alpha: float = _setting(0.1, _positive_share, "The step size.")
+    alpha: float = _alpha(0.1)
     gamma: float | None = _setting(
         None, _or(None, _share), "The agent's discount; by default the environment's, if that is below 1."
     )
@@ -99,7 +103,8 @@ class QaSettings(Settings):
 
 @dataclass(frozen=True)
 class QaPlusSettings(Settings):
-    epsilon: float = _epsilon(0.3)
+    alpha: float = _alpha(0.15)
+    epsilon: float = _epsilon(0.38)
     trace_decay: float = _trace_decay(0.9)
     initial_traces: int = _setting(10, _count, "Random traces for the first model.")
     growth: float = _setting(
