@@ -1,9 +1,11 @@
 """The labelled MDP as users hold it."""
 
+from bisect import bisect
 from collections.abc import Hashable
 from dataclasses import fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,15 @@ if TYPE_CHECKING:
 
 _TYPE_NAMES = {"mdp": "MDP", "mc": "Markov chain", "smm": "stochastic Mealy machine"}
 _LABELS_SHOWN = 8
+
+
+class _Outcomes(NamedTuple):
+    """The edges of one state and action, as Python's objects: NumPy is slow on a few entries."""
+
+    observations: list[Any]
+    probabilities: list[float]
+    cumulative: list[float]
+    targets: dict[Any, int]  # by observation
 
 
 class Model(LabelledMdp):
@@ -44,24 +55,20 @@ class Model(LabelledMdp):
 
     def predict(self, state: int, action: Hashable = None) -> dict[Any, float]:
         """The probability of each next observation. It is empty if the state lacks the action."""
-        return {
-            self.observations[self.edge_observation[edge]]: float(self.edge_probability[edge])
-            for edge in self._edges(state, action)
-        }
+        outcomes = self._outcomes(state, action)
+        return dict(zip(outcomes.observations, outcomes.probabilities, strict=True))
 
     def step(self, state: int, action: Hashable, observation: Hashable) -> int | None:
         """The state after `action` has shown `observation`, or None if the model has no such step."""
-        for edge in self._edges(state, action):
-            if self.observations[self.edge_observation[edge]] == observation:
-                return int(self.edge_target[edge])
-        return None
+        return self._outcomes(state, action).targets.get(observation)
 
     def draw(self, state: int, action: Hashable, rng: np.random.Generator) -> tuple[Any, int]:
         """One random step: the observation, and the next state."""
-        if not (edges := self._edges(state, action)):
+        observations, _, cumulative, targets = self._outcomes(state, action)
+        if not observations:
             raise InputError(f"state {state} has no step with the action {action!r}")
-        edge = edges[rng.choice(len(edges), p=self.edge_probability[edges.start : edges.stop])]
-        return self.observations[self.edge_observation[edge]], int(self.edge_target[edge])
+        observation = observations[bisect(cumulative, rng.random() * cumulative[-1], hi=len(cumulative) - 1)]
+        return observation, targets[observation]
 
     def sample(self, episodes: int, length: int | tuple[int, int] = (10, 50), seed: int = 0) -> Traces:
         """Traces of random actions, among those that each state has."""
@@ -147,10 +154,20 @@ class Model(LabelledMdp):
     def _state(self, state: int) -> int:
         return check_integer("state", state, 0, self.n_states - 1)
 
-    def _edges(self, state: int, action: Hashable) -> range:
-        state, index = self._state(state), self._action(action)
-        first, end = self.edge_start[state : state + 2]
-        return range(*first + self.edge_action[first:end].searchsorted((index, index + 1)))
+    @cached_property
+    def _visited(self) -> dict[tuple[int, int], _Outcomes]:
+        return {}
+
+    def _outcomes(self, state: int, action: Hashable) -> _Outcomes:
+        state, index = key = self._state(state), self._action(action)
+        if key not in self._visited:
+            first, end = self.edge_start[state : state + 2].tolist()
+            edges = slice(*first + self.edge_action[first:end].searchsorted((index, index + 1)))
+            observations = [self.observations[label] for label in self.edge_observation[edges].tolist()]
+            probabilities = self.edge_probability[edges].tolist()
+            targets = dict(zip(observations, self.edge_target[edges].tolist(), strict=True))
+            self._visited[key] = _Outcomes(observations, probabilities, [*accumulate(probabilities)], targets)
+        return self._visited[key]
 
 
 def load_model(path: FilePath, type: str | None = None) -> Model:
