@@ -37,7 +37,7 @@ def test_two_worker_processes_give_the_results_of_one_thread(client, tmp_path):
 
 
 def test_workers_of_another_version_are_refused_before_any_work(client, tmp_path, monkeypatch, cli):
-    monkeypatch.setattr("fastqa.__version__", "0.0.1")
+    monkeypatch.setattr("fastqa.experiments.sweeps.versions.__version__", "0.0.1")
     spec = write_spec(tmp_path / "spec.toml", SMALL)
     line = cli("sweep", spec, "--out", tmp_path / "out", "--scheduler", client.scheduler.address).error
     assert "a worker has fastqa" in line
