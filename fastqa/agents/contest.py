@@ -8,13 +8,13 @@ from fastqa.agents.q_table import QTable
 from fastqa.core.traces import CONTINUES
 from fastqa.models.model import Model
 
-MOST_RIVALS = 5
+MOST_RIVALS = 6
 CAUTION = 1.0  # standard errors that an assured return lies below the mean
 HOPE = 2.0  # and that a hoped-for return lies above it
 UNSEEN_FAILURES = 0.25  # episodes as bad as the worst of all, charged to every candidate
 DEFENCE = 0.2  # episodes that a leader must have played for each candidate so far
 SLIGHT = 0.003  # of the span of returns: a smaller hope is not worth checking
-RELIABLE = 0.95  # the share of its episodes in which a leader that reaches goals at all should do so
+PROOF = 100  # episodes that show a leader to be reliable
 _ROUNDING = 1e-9
 
 
@@ -41,7 +41,7 @@ class Candidate:
 
 
 class Contest:
-    """Each check doubles the episodes of the leader or of the most promising rival. Newer ones win ties."""
+    """A check doubles the episodes of the leader or the most promising rival, whichever is less certain."""
 
     def __init__(self, interaction: Interaction) -> None:
         self.interaction = interaction
@@ -56,12 +56,18 @@ class Contest:
         self._entered += 1
         self._rivals.append(Candidate(table, model))
         if len(self._rivals) > MOST_RIVALS:
-            self._rivals.remove(min(self._rivals, key=self._hoped))
+            runner_up = max(self._rivals, key=self._assured)  # stays, in case the leader was only lucky
+            self._rivals.remove(
+                min((each for each in self._rivals if each is not runner_up), key=self._hoped)
+            )
 
-    def run(self, steps: int) -> None:
-        """Check for about `steps`, or until no rival can hope to beat the leader."""
+    def run(self, steps: int, *, final: bool = False) -> None:
+        """Check for about `steps`, or until no rival can hope to beat the leader.
+
+        A `final` contest also makes its leader play PROOF episodes, in case its first few were lucky.
+        """
         end = self.steps + steps
-        while self.steps < end and not self.interaction.exhausted and (candidate := self._next()):
+        while self.steps < end and not self.interaction.exhausted and (candidate := self._next(final)):
             self._check(candidate, end - self.steps)
             everyone = [self.leader, *self._rivals] if self.leader else self._rivals
             checked = [each for each in reversed(everyone) if each.episodes]
@@ -70,21 +76,25 @@ class Contest:
 
     def upholds(self, earlier: Candidate) -> bool:
         """Whether an earlier leader is still as good as any, and does not fail at times."""
-        reliable = earlier.goals == 0 or earlier.goals >= RELIABLE * earlier.episodes
+        steady = earlier.squares <= _ROUNDING * earlier.mean**2
+        reliable = earlier.goals == 0 or (
+            earlier.goals == earlier.episodes and (steady or earlier.goals >= PROOF)
+        )
         return reliable and self.leader is not None and math.isclose(self.leader.mean, earlier.mean)
 
-    def _next(self) -> Candidate | None:
+    def _next(self, final: bool) -> Candidate | None:
         rival, leader = max(reversed(self._rivals), key=self._hoped, default=None), self.leader
         if leader is None or (rival and not rival.episodes):
             return rival
         if leader.mean > self._worst and leader.episodes < DEFENCE * self._entered:
             return leader
-        span = leader.mean - self._worst
+        span, doubt = leader.mean - self._worst, self._error(leader)
         if rival and (
-            rival.mean > leader.mean + _ROUNDING * span or self._hoped(rival) > leader.mean + SLIGHT * span
+            rival.mean > leader.mean + _ROUNDING * span
+            or self._hoped(rival) > leader.mean - CAUTION * doubt + SLIGHT * span
         ):
-            return leader if leader.episodes < rival.episodes else rival
-        return None
+            return leader if doubt > self._error(rival) else rival
+        return leader if final and span > 0 and leader.episodes < PROOF else None
 
     def _check(self, candidate: Candidate, steps: int) -> None:
         interaction, log = self.interaction, self.interaction.log
@@ -103,6 +113,8 @@ class Contest:
         self._worst = min([self._worst, *returns])
 
     def _assured(self, candidate: Candidate) -> float:
+        if not candidate.episodes:
+            return -math.inf
         failures = UNSEEN_FAILURES / (candidate.episodes + UNSEEN_FAILURES)
         return candidate.mean - failures * (candidate.mean - self._worst) - CAUTION * self._error(candidate)
 

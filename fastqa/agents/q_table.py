@@ -65,10 +65,15 @@ class QTable:
             )
 
     def copy(self) -> "QTable":
-        twin, (used, lookup, *arrays, shortcuts) = copy(self), self.rows
-        lookup = HashTable(lookup.keys.copy(), lookup.values.copy(), lookup.shift)
-        twin.rows = Rows._make(
-            (used.copy(), lookup, *map(np.copy, arrays), np.zeros(shortcuts.shape, np.int32))
+        twin, rows = copy(self), self.rows
+        twin.rows = Rows(
+            rows.used.copy(),
+            HashTable(rows.lookup.keys.copy(), rows.lookup.values.copy(), rows.lookup.shift),
+            rows.codes.copy(),
+            rows.values.copy(),
+            rows.best_value.copy(),
+            rows.best_action.copy(),
+            np.zeros(rows.shortcuts.shape, np.int32),
         )
         return twin
 
@@ -77,8 +82,13 @@ class QTable:
         """A table whose greedy policy takes these actions at these codes."""
         table, values = cls(memory), np.zeros((len(codes), memory.n_actions))
         values[np.arange(len(codes)), actions] = 1
-        known = {"codes": codes, "values": values, "best_value": np.ones(len(codes)), "best_action": actions}
-        table.rows = table.rows._replace(used=np.array([len(codes)]), **known)
+        table.rows = table.rows._replace(
+            used=np.array([len(codes)]),
+            codes=codes,
+            values=values,
+            best_value=values.max(1),
+            best_action=actions,
+        )
         table.reserve(0)
         return table
 

@@ -23,14 +23,14 @@ EPISODIC_GAMMA = 0.96
 FEWEST_STEPS = 800  # between relearnings, unless that would more than double the data
 PLENTY = 40_000  # steps; with more, one pass of replay fewer will do
 ROUNDS = 3  # of exploring and checking, for each model
-FINAL_SHARE = 0.1  # of the budget, kept for checking the last models' policies
+FINAL_SHARE = 0.15  # of the budget, kept for checking the last models' policies
 MOST_GROWTH = 1.5  # of the data between relearnings, while the contest upholds its leader
 STEADYING = 7  # a steadying replay divides the step size by this,
 STEADYING_STEPS = 10_000  # or by the data in these units,
 STEADY_TRACE_DECAY = 0.6  # and takes λ down to this
 WIDE_WINDOW = 4  # one candidate remembers two whole steps beside the model's state
 WIDEST_BITS = 46  # where they fit in this much of a memory code
-CALMING = 4  # most rounds divide ε by this once the leader reaches goals
+CALMING = 3  # most rounds divide ε by this once the leader reaches goals
 PATIENCE = 1.5  # an exploring episode is cut at this many times the length of a success
 BRIEF_AFTER = 100  # episodes; from then on most are brief: 10 + √steps / 5 steps long
 
@@ -75,7 +75,7 @@ class QaPlus:
         if not interaction.exhausted:
             self._relearn(review=not solved)
         while not interaction.exhausted:
-            self._check(self._steps_until(1.0))
+            self._check(self._steps_until(1.0), final=True)
             self._explore(self._steps_until(1.0) // 2 + interaction.steps // 100, UNLIMITED, calm=True)
 
     def _relearn(self, *, review: bool) -> None:
@@ -128,12 +128,12 @@ class QaPlus:
             self.table, self.rule, steps=steps + 1, exploration=exploration, lengths=lengths
         )
 
-    def _check(self, steps: int) -> None:
+    def _check(self, steps: int, *, final: bool = False) -> None:
         """Enter the current greedy policy, hold the contest, and learn from its episodes too."""
         if self.settings.check_share and steps > 0:
             first = self.interaction.log.n_episodes
             self.contest.enter(self.table.copy(), self.tracked)
-            self.contest.run(steps)
+            self.contest.run(steps, final=final)
             replay(self.table, self.rule, self.interaction.log, first)
 
     def _patient_length(self) -> int:

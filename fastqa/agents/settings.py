@@ -104,7 +104,7 @@ class QaSettings(Settings):
 @dataclass(frozen=True)
 class QaPlusSettings(Settings):
     alpha: float = _alpha(0.15)
-    epsilon: float = _epsilon(0.38)
+    epsilon: float = _epsilon(0.33)
     trace_decay: float = _trace_decay(0.9)
     initial_traces: int = _setting(10, _count, "Random traces for the first model.")
     growth: float = _setting(

@@ -7,13 +7,18 @@ from hypothesis import strategies as st
 
 import fastqa
 from fastqa.automata.evidence import EvidenceSettings, learn_evidence
+from fastqa.automata.staying import split_by_label
 from tests.automata.helpers import assert_same_as_twin, edges_of, random_lists, samples, traces_of
 from tests.naive import evidence as naive
 
-SETTINGS = [EvidenceSettings(), EvidenceSettings(depth=3, thinning=0.5, veto=3, gain=0.7, floor=-1)]
+SETTINGS = [
+    EvidenceSettings(),
+    EvidenceSettings(depth=3, thinning=0.5, veto=3, gain=0.7, floor=-1),
+    EvidenceSettings(locality=3, few=2, staying=True),
+]
 
 
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(samples(), st.sampled_from(SETTINGS), st.sampled_from(["none", "few", "noisy"]))
 def test_the_model_is_the_twins(sample, chosen, paid):
     kind, lists = sample
@@ -46,6 +51,16 @@ def test_it_finds_the_true_number_of_states(shared_data, name, n_states, n_trace
 
 def test_it_recovers_a_random_mdp():
     assert learn_evidence(fastqa.sample(fastqa.load_env("random-mdp", states=40), 10_000)).n_states == 40
+
+
+def test_a_staying_model_splits_into_an_mdp_with_the_same_likelihood():
+    traces = fastqa.sample(fastqa.load_env("thin-maze"), 3_000, (60, 60))
+    staying = learn_evidence(traces, EvidenceSettings(locality=6, staying=True))
+    split = split_by_label(staying)
+    assert staying.n_states <= 18 < split.n_states  # the maze has 18 cells, most with a wall to bump into
+    assert (split.state_label[split.edge_target] == split.edge_observation).all()
+    expected = staying.edge_count @ np.log(staying.edge_probability)
+    assert -split.log_loss(traces) * traces.n_steps == pytest.approx(expected, abs=1e-9)
 
 
 def corridors(**columns):

@@ -3,6 +3,8 @@ import pytest
 
 import fastqa
 from fastqa import InputError
+from fastqa.core.random import make_rng
+from tests.naive.random import SplitMix
 
 gymnasium = pytest.importorskip("gymnasium")
 spaces = gymnasium.spaces
@@ -84,12 +86,11 @@ def test_a_label_function_names_continuous_observations(tmp_path):
 @pytest.mark.parametrize("agent", ["q", "window", "qa", "qa-plus"])
 def test_the_compiled_loop_and_gymnasium_learn_alike(agent, monkeypatch):
     """Given the agent's own random stream, the outside path must repeat the compiled run exactly."""
-    from tests.naive.random import SplitMix
 
     pomdp = fastqa.Pomdp.from_arrays(
         np.random.default_rng(0).dirichlet(np.ones(4), (4, 2)), [0, 0, 0, 0], [0, 1, -1, 2], goals=[3], cap=6
     )
-    rng = fastqa.core.random.make_rng(7)
+    rng = make_rng(7)
     monkeypatch.setattr("fastqa.agents.interaction.make_rng", lambda seed: rng)
 
     class Mirror(gymnasium.Env):
@@ -111,7 +112,7 @@ def test_the_compiled_loop_and_gymnasium_learn_alike(agent, monkeypatch):
             return 0, pomdp.tables.reward[outcome], bool(pomdp.tables.ending[outcome]), False, {}
 
     outside = fastqa.train(Mirror(), agent, steps=3_000, episode_length=6)
-    rng[:] = fastqa.core.random.make_rng(7)
+    rng[:] = make_rng(7)
     inside = fastqa.train(pomdp, agent, steps=3_000, episode_length=6)
     for ours, theirs in zip(inside.curve, outside.curve, strict=True):
         assert (ours.steps, ours.episodes) == (theirs.steps, theirs.episodes)
@@ -141,3 +142,31 @@ def test_oracle_and_continuous_actions_are_refused():
         fastqa.train(gymnasium.make("FrozenLake-v1"), "oracle")
     with pytest.raises(InputError, match="actions must be"):
         fastqa.train(gymnasium.make("Pendulum-v1"))
+
+
+def test_frozen_lake():
+    env = gymnasium.make("FrozenLake-v1")
+    assert mean_return(env, fastqa.train(env, steps=60_000).policy, 300) > 0.6
+
+
+def test_repeat_first():
+    env = pytest.importorskip("popgym.envs.repeat_first").RepeatFirstEasy()
+    assert mean_return(env, fastqa.train(env, steps=60_000).policy) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
+def test_the_wrapper_shows_the_models_state():
+    from gymnasium.utils.env_checker import check_env
+
+    from fastqa.gym import ModelStateWrapper, PomdpEnv
+
+    pomdp = fastqa.load_env("thin-maze")
+    model = fastqa.learn(fastqa.sample(pomdp, 20_000))
+    env = ModelStateWrapper(PomdpEnv(pomdp), model)
+    check_env(env, skip_render_check=True)
+    states = [env.reset(seed=0)[0]["model_state"]]
+    states += [env.step(pomdp.actions.index(move))[0]["model_state"] for move in ["right"] * 4 + ["left"]]
+    assert len(set(states)) == 5
+    assert states[-1] == states[-3]
+    with pytest.raises(InputError, match="never seen the action"):
+        ModelStateWrapper(gymnasium.make("FrozenLake-v1"), model)

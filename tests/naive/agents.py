@@ -143,3 +143,27 @@ def qa(env, n_actions, cap, settings, rng, learn_model):
         if number == freeze and settings.restart_epsilon:
             phase_start, phase_end = freeze, settings.training_episodes
     return learner, sum(len(episode.steps) for episode in initial + training + tests)
+
+
+def plan(edges, starts, episodes, gamma, doubt):
+    """{state: {action: value}} on the counted steps. `edges` is {(state, action, observation): state}."""
+    seen = defaultdict(lambda: defaultdict(list))
+    for first, steps, ended in episodes:
+        state = starts[first]
+        for number, (action, observation, reward) in enumerate(steps, 1):
+            following = edges[state, action, observation]
+            seen[state][action].append((reward, None if ended and number == len(steps) else following))
+            state = following
+    value = dict.fromkeys([*starts.values(), *edges.values()], 0.0)
+    for _ in range(100):
+        worst, future = min(value.values()), value | {None: 0.0}
+        q = {
+            state: {
+                action: (sum(reward + gamma * future[to] for reward, to in results) + doubt * gamma * worst)
+                / (len(results) + doubt)
+                for action, results in actions.items()
+            }
+            for state, actions in seen.items()
+        }
+        value = {state: max(q[state].values()) if state in q else worst for state in value}
+    return q
