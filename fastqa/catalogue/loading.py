@@ -15,8 +15,8 @@ from fastqa.core.errors import InputError, unknown_name
 from fastqa.core.files import FilePath
 from fastqa.core.grid import RULES, Grid, GridWorld
 from fastqa.core.pomdp import Pomdp
-from fastqa.formats.grid_maps import located
 from fastqa.formats.layout_world import read_layout_world
+from fastqa.formats.reading import located
 from fastqa.formats.toml_world import read_toml_world
 
 _PACKAGE = Path(__file__).parents[1]

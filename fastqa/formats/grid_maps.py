@@ -1,7 +1,6 @@
 """The maps and legends that both kinds of world file draw a grid with."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,15 +19,6 @@ DOT = "."  # a blank that survives at the edge of a row
 class Line(NamedTuple):
     number: int | None
     text: str
-
-
-@contextmanager
-def located(path: FilePath, line: int | None = None, where: str = "") -> Iterator[None]:
-    """Whatever the block finds wrong names this place."""
-    try:
-        yield
-    except InputError as error:
-        raise file_error(path, f"{where}: {error}" if where else str(error), line) from error
 
 
 def read_layout(path: FilePath, rows: Sequence[Line]) -> tuple[str, ...]:

@@ -11,13 +11,13 @@ from fastqa.formats.grid_maps import (
     Line,
     check_symbol,
     digit_rewards,
-    located,
     no_slip,
     read_layout,
     read_map,
     set_slip,
     symbols_of,
 )
+from fastqa.formats.reading import located
 
 _SECTIONS = ("Layout", "Abstraction", "Behaviour", "Rewards")
 _HEADER = re.compile(r"=+\s*(\w+)\s*=+")

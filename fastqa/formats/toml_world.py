@@ -1,11 +1,10 @@
 """Our world files: a grid drawn as maps, or a list of named states."""
 
-import tomllib
 from collections.abc import Iterable
 from typing import Any
 
 from fastqa.core.arrays import Floats
-from fastqa.core.errors import InputError, check_choice, check_integer, check_number, file_error
+from fastqa.core.errors import InputError, check_choice, check_number
 from fastqa.core.files import FilePath, read_text
 from fastqa.core.grid import FLOOR, RULES, Grid
 from fastqa.formats.grid_maps import (
@@ -14,13 +13,13 @@ from fastqa.formats.grid_maps import (
     Line,
     check_symbol,
     digit_rewards,
-    located,
     no_slip,
     read_layout,
     read_map,
     set_slip,
     symbols_of,
 )
+from fastqa.formats.reading import check_version, located, parse_toml
 
 VERSION = 1
 
@@ -30,13 +29,9 @@ Table = dict[str, Any]
 def read_toml_world(path: FilePath) -> Grid | Table:
     """A grid, or else the arguments of `Pomdp`."""
     text = read_text(path, MAX_BYTES)
-    try:
-        world = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise file_error(path, f"not valid TOML: {error}") from error
     with located(path):
-        if (version := check_integer("version", world.pop("version", VERSION), 1)) > VERSION:
-            raise InputError(f"format version {version} needs a newer fastqa")
+        world = parse_toml(text)
+        check_version(world.pop("version", VERSION), VERSION)
         if "states" in world:
             return _state_list(world)
     return _grid(path, text, world)

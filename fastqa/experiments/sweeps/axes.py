@@ -13,7 +13,7 @@ from fastqa.agents.settings import AGENT_SETTINGS
 from fastqa.catalogue.specs import option_key
 from fastqa.core.errors import InputError, check_choice, check_integer, check_number
 from fastqa.core.random import make_rng
-from fastqa.formats.grid_maps import located
+from fastqa.formats.reading import located
 
 MAX_COMBINATIONS = 1_000_000
 BUDGETS = ("steps", "episodes")

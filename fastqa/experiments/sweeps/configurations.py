@@ -17,7 +17,7 @@ from fastqa.experiments.sweeps.axes import (
 )
 from fastqa.experiments.sweeps.spec import MAX_RUNS, Spec, SweptEnv, Variant
 from fastqa.experiments.training import DEFAULT_CURVE_POINTS, Plan, make_plan
-from fastqa.formats.grid_maps import located
+from fastqa.formats.reading import located
 
 
 class Configuration(NamedTuple):

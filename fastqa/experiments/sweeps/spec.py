@@ -1,7 +1,6 @@
 """A sweep's description, from a TOML file or a dictionary of the same shape."""
 
 import os
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +24,7 @@ from fastqa.experiments.sweeps.axes import (
     read_grid,
     read_table,
 )
-from fastqa.formats.grid_maps import located
+from fastqa.formats.reading import check_version, located, parse_toml
 
 VERSION = 1
 MAX_BYTES = 2**24
@@ -71,17 +70,12 @@ def read_spec(given: FilePath | Mapping[str, Any]) -> Spec:
         raise InputError(f"a sweep is a TOML file or a dictionary, not {given!r}")
     text = read_text(given, MAX_BYTES)
     with located(given):
-        try:
-            table = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"not valid TOML: {error}") from error
-        return _spec(str(given), table, Path(given).parent)
+        return _spec(str(given), parse_toml(text), Path(given).parent)
 
 
 def _spec(origin: str, given: Mapping[str, Any], folder: Path) -> Spec:
     table = read_table("the sweep", given)
-    if (version := check_integer("version", table.get("version", VERSION), 1)) > VERSION:
-        raise InputError(f"format version {version} needs a newer fastqa")
+    check_version(table.get("version", VERSION), VERSION)
     for key in table:
         check_choice("key", key, (*_KEYS, *SWEEPABLE))
     fixed = read_grid({key: value for key, value in table.items() if key not in _KEYS})
