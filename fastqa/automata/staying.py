@@ -9,7 +9,7 @@ from fastqa.models.model import Model
 def split_by_label(model: Model) -> Model:
     """The same process, with a copy of a state for each further label that it shows.
 
-    Copies share their state's probabilities, so the counts of a model that was split are dropped.
+    Copies share their state's probabilities, and the counts behind those.
     """
     stays = np.flatnonzero(model.edge_observation != model.state_label[model.edge_target])
     if not len(stays):
@@ -34,4 +34,5 @@ def split_by_label(model: Model) -> Model:
         edge_observation=model.edge_observation[edge],
         edge_target=target[edge],
         edge_probability=model.edge_probability[edge],
+        edge_count=None if model.edge_count is None else model.edge_count[edge],
     )

@@ -26,7 +26,7 @@ class LabelledMdp:
     edge_observation: Int32s
     edge_target: Int32s
     edge_probability: Floats  # given the state and the action
-    edge_count: Int64s | None = None  # the steps of the data that took it, in a learned model
+    edge_count: Int64s | None = None  # the steps of the data behind its probability, in a learned model
 
     @property
     def n_states(self) -> int:
