@@ -1,7 +1,7 @@
 """A Gymnasium environment as agents see it. Python steps it; acting and learning are the compiled loop's."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,11 @@ from gymnasium import Env
 from fastqa.agents.environments import CONTINUING_LENGTH, Batch, draw_length, record_step
 from fastqa.agents.exploration import choose_action, next_epsilon
 from fastqa.agents.log import Episodes, Log
-from fastqa.agents.q_table import QTable, Row, Rows, has_room
+from fastqa.agents.q_table import QTable, Rows, has_room
 from fastqa.agents.updates import Rule, finish_episode, learn_step, start_episode
-from fastqa.core.arrays import NONE, Int64s
+from fastqa.core.arrays import Floats
 from fastqa.core.errors import InputError
-from fastqa.core.kernel import bind, lean_kernel
+from fastqa.core.kernel import lean_kernel
 from fastqa.core.labels import Labels, observation_bits
 from fastqa.core.memory import Memory, pack
 from fastqa.core.policy import Controller, Policy, outside_action
@@ -25,7 +25,8 @@ from fastqa.interop.gym_spaces import action_labels, observation_labelling
 
 OPEN_ENDED_LENGTH = 1_000  # where episodes are cut if the environment states no limit
 _BATCH_STEPS = 2**12  # outside steps are slow, and progress is reported between batches
-_EPISODE, _STEP, _LENGTH, _ACTION, _ORIGIN = range(5)  # the entries of a cursor
+_RESET = -1
+_OBSERVATION, _REWARD, _ENDING, _TRUNCATED, _EPSILON, _MAILBOX_SIZE = range(6)
 
 
 class GymEnvironment:
@@ -39,7 +40,6 @@ class GymEnvironment:
         self._seed: int | None = seed
         self.actions = action_labels(env)
         self._label, self._max_labels = observation_labelling(env, label)
-        self._react: Callable[..., int] | None = None
         self._index_of: dict[Hashable, int] = {}
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observation_bits = observation_bits(len(self.actions), self._max_labels + 1)
@@ -53,27 +53,27 @@ class GymEnvironment:
         return tuple(self._index_of)
 
     def play(self, table: QTable, rule: Rule, log: Log, batch: Batch, rng: Rng) -> float:
-        cursor = np.array([log.n_episodes, NONE, 0, 0, log.n_steps], np.int64)
-        fixed = (table.memory, table.rows, rule, log.arrays, batch, rng, cursor)
-        react = self._react = self._react or bind(_react, *fixed, 0.0, 0, 0.0, 0, False)
-        step, identify, epsilon = self._env.step, self._identify, float(batch.exploration.epsilon)
+        batch, mailbox = batch._replace(pause=min(batch.pause, _BATCH_STEPS)), np.zeros(_MAILBOX_SIZE)
         actions = [outside_action(action) for action in self.actions]
-        end, pause = log.n_episodes + batch.episodes, log.n_steps + min(batch.pause, _BATCH_STEPS)
-        while log.n_episodes < end and log.n_steps < pause and has_room(table.rows, batch.longest):
-            observation, _ = self._env.reset(seed=self._seed)
-            self._seed = None
-            action = react(*fixed, epsilon, identify(observation), 0.0, CONTINUES, False)
-            while action != NONE:
-                observation, given, terminated, truncated, info = step(actions[action])
-                if not math.isfinite(reward := float(given)):
-                    raise InputError(f"{self.name} gave the reward {reward}")
-                ending = CONTINUES
-                if terminated:
-                    ending = GOAL if info.get("is_success", reward > 0) else TERMINATED
-                action = react(*fixed, epsilon, identify(observation), reward, ending, bool(truncated))
-            log.n_episodes += 1
-            epsilon = next_epsilon(batch.exploration, epsilon)
-        return epsilon
+        mail: Any = mailbox.data  # quicker to write to than the array
+        step, identify = self._env.step, self._identify
+        for request in _requests(
+            table.memory, table.rows, rule, log.arrays, log.n_episodes, batch, rng, mailbox
+        ):
+            if request == _RESET:
+                mail[_OBSERVATION] = identify(self._env.reset(seed=self._seed)[0])
+                self._seed = None
+                log.n_episodes += 1
+                continue
+            observation, given, terminated, truncated, info = step(actions[request])
+            if not math.isfinite(reward := float(given)):
+                raise InputError(f"{self.name} gave the reward {reward}")
+            ending = CONTINUES
+            if terminated:
+                ending = GOAL if info.get("is_success", reward > 0) else TERMINATED
+            mail[_OBSERVATION], mail[_REWARD], mail[_ENDING] = identify(observation), reward, ending
+            mail[_TRUNCATED] = bool(truncated)
+        return float(mailbox[_EPSILON])
 
     def deploy(self, controller: Controller) -> Policy:
         return Policy(controller, self.actions, self.observations, label=self._label)
@@ -86,37 +86,33 @@ class GymEnvironment:
 
 
 @lean_kernel
-def _react(
+def _requests(
     memory: Memory,
     rows: Rows,
     rule: Rule,
     episodes: Episodes,
+    episode: int,
     batch: Batch,
     rng: Rng,
-    cursor: Int64s,
-    epsilon: float,
-    observation: int,
-    reward: float,
-    ending: int,
-    truncated: bool,
-) -> int:
-    """Take in a reset or a step, and return the next action, or NONE once the episode is over."""
-    episode, step = cursor[_EPISODE], cursor[_STEP]
-    first = episodes.offsets[episode]
-    if step == NONE:
-        cursor[_LENGTH] = draw_length(batch, first - cursor[_ORIGIN], rng)
-        episodes.initial[episode] = observation
-        row = start_episode(memory, rows, episodes, episode)
-    else:
-        symbol, row = pack(memory, cursor[_ACTION], observation), Row(episodes.visited[step])
-        row = learn_step(memory, rows, rule, row, symbol, reward, ending != CONTINUES)
-        record_step(episodes, first + step, step, symbol, reward, row)
-    if ending != CONTINUES or truncated or step + 1 == cursor[_LENGTH]:
-        episodes.endings[episode] = ending
-        episodes.offsets[episode + 1] = first + step + 1
+    mailbox: Floats,
+) -> Iterator[int]:
+    """The episode loop as a generator. It yields _RESET or an action, and finds the answer in `mailbox`."""
+    end, epsilon = episode + batch.episodes, batch.exploration.epsilon
+    origin = position = episodes.offsets[episode]
+    while episode < end and position - origin < batch.pause and has_room(rows, batch.longest):
+        length = draw_length(batch, position - origin, rng)
+        yield _RESET
+        episodes.initial[episode] = mailbox[_OBSERVATION]
+        row, step, over = start_episode(memory, rows, episodes, episode), 0, False
+        while not over:
+            action = choose_action(rows, row, epsilon, batch.exploration.random_ties, rng)
+            yield action
+            symbol, ended = pack(memory, action, int(mailbox[_OBSERVATION])), mailbox[_ENDING] != CONTINUES
+            row = learn_step(memory, rows, rule, row, symbol, mailbox[_REWARD], ended)
+            record_step(episodes, position, step, symbol, mailbox[_REWARD], row)
+            position, step = position + 1, step + 1
+            over = ended or mailbox[_TRUNCATED] != 0 or step == length
+        episodes.endings[episode], episodes.offsets[episode + 1] = mailbox[_ENDING], position
         finish_episode(memory, rows, rule, episodes, episode)
-        cursor[_EPISODE], cursor[_STEP] = episode + 1, NONE
-        return NONE
-    action = choose_action(rows, row, epsilon, batch.exploration.random_ties, rng)
-    cursor[_STEP], cursor[_ACTION] = step + 1, action
-    return action
+        episode, epsilon = episode + 1, next_epsilon(batch.exploration, epsilon)
+    mailbox[_EPSILON] = epsilon
