@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fastqa.core.arrays import Floats, Int32s, Int64s
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 from fastqa.core.pomdp import Pomdp, Tables, draw_outcome, start_row
 from fastqa.core.random import Rng, below
 from fastqa.core.traces import CONTINUES
@@ -43,7 +43,7 @@ def plain_q_learning(env: Pomdp, steps: int, method_calls: bool) -> Floats:
     return q
 
 
-@lean_kernel
+@kernel
 def walk_table(tables: Tables, steps: int, rng: Rng) -> float:
     """The total reward of random actions. Nothing is learned or kept."""
     outcome, total = draw_outcome(tables, start_row(tables), rng), 0.0
@@ -56,7 +56,7 @@ def walk_table(tables: Tables, steps: int, rng: Rng) -> float:
     return total
 
 
-@lean_kernel
+@kernel
 def count_symbols(symbols: Int32s, counts: Int64s) -> None:
     """One pass, which is all that a learner with a single state needs."""
     for symbol in symbols:

@@ -8,7 +8,7 @@ from fastqa.agents.exploration import Exploration, choose_action, next_epsilon
 from fastqa.agents.log import Episodes, Log
 from fastqa.agents.q_table import QTable, Row, Rows, has_room
 from fastqa.agents.updates import Rule, finish_episode, learn_step, start_episode
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.labels import Labels
 from fastqa.core.memory import Memory, pack
 from fastqa.core.policy import Controller, Policy, policy_bits
@@ -84,7 +84,7 @@ def record_step(episodes: Episodes, position: int, step: int, symbol: int, rewar
     episodes.visited[np.uint64(step + 1)] = row
 
 
-@lean_kernel
+@kernel
 def _play(
     tables: Tables,
     memory: Memory,

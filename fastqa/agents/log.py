@@ -6,7 +6,7 @@ import numpy as np
 
 from fastqa.core.arrays import Floats, Int8s, Int32s, Int64s, with_room
 from fastqa.core.errors import InputError
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 from fastqa.core.labels import Labels, observation_bits
 from fastqa.core.traces import MAX_STEPS, Traces
 
@@ -76,7 +76,7 @@ class Log:
         )
 
 
-@lean_kernel
+@kernel
 def _discount(offsets: Int64s, rewards: Floats, discount: float, returns: Floats) -> None:
     for episode in range(len(returns)):
         total = 0.0

@@ -9,7 +9,7 @@ from fastqa.agents.q_table import QTable
 from fastqa.agents.tracking import recovering_memory
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s
 from fastqa.core.hashing import HashTable, look_up, make_table
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 from fastqa.core.labelled_mdp import LabelledMdp
 from fastqa.core.memory import Memory, begin
 from fastqa.core.traces import CONTINUES
@@ -44,7 +44,7 @@ def plan(model: LabelledMdp, log: Log, gamma: float) -> QTable:
     return QTable.choosing(memory, np.arange(model.n_states) + 1, best_action)
 
 
-@lean_kernel
+@kernel
 def _count(counts: _Counts, edge_of: HashTable, memory: Memory, episodes: Episodes, n_episodes: int) -> None:
     for episode in range(n_episodes):
         state, edge = begin(memory, episodes.initial[episode]) - 1, NONE
@@ -56,7 +56,7 @@ def _count(counts: _Counts, edge_of: HashTable, memory: Memory, episodes: Episod
             counts.continued[edge] -= 1
 
 
-@lean_kernel
+@kernel
 def _iterate(counts: _Counts, gamma: float, value: Floats, best_action: Int32s) -> None:
     worst = 0.0
     for _ in range(_SWEEPS):

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastqa.agents.log import Episodes, Log
 from fastqa.agents.q_table import QTable, Row, Rows, follow, has_room, row_of, set_value
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.memory import Memory, begin
 from fastqa.core.traces import CONTINUES
 
@@ -75,7 +75,7 @@ def replay(table: QTable, rule: Rule, log: Log, first_episode: int = 0) -> None:
         first_episode = _replay(table.memory, table.rows, rule, log.arrays, first_episode, log.n_episodes)
 
 
-@lean_kernel
+@kernel
 def _replay(memory: Memory, rows: Rows, rule: Rule, episodes: Episodes, episode: int, end: int) -> int:
     """Returns the first episode that is still to do."""
     pause = episodes.offsets[episode] + BATCH_STEPS

@@ -9,7 +9,7 @@ from fastqa.analysis.belief_set import BeliefSet, empty_set, entry_count, includ
 from fastqa.analysis.belief_update import Beliefs, Branches, Dynamics, branch, entries, first_branches
 from fastqa.analysis.growth import grown
 from fastqa.core.arrays import Floats, Int32s, Int64s
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 
 MAX_ENTRIES = 2**25  # of all beliefs together, and likewise edges
 ANY_DEPTH = 2**62
@@ -72,7 +72,7 @@ def explore(
     )
 
 
-@lean_kernel
+@kernel
 def _expand(
     dynamics: Dynamics,
     known: BeliefSet,

@@ -8,7 +8,7 @@ from fastqa.analysis.belief_update import Beliefs, empty_beliefs, entries
 from fastqa.analysis.growth import grown
 from fastqa.core.arrays import NONE, Int64s
 from fastqa.core.hashing import HashTable, empty_table, insert, look_up, make_table
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 
 SAME = 1e-11  # probabilities closer than this, relative to their size, are taken to be equal
 
@@ -41,7 +41,7 @@ def reserve(known: BeliefSet, more_beliefs: int, more_entries: int) -> BeliefSet
     return known._replace(beliefs=Beliefs(start, state, probability, observation), table=table)
 
 
-@lean_kernel
+@kernel
 def find(known: BeliefSet, source: Beliefs, index: int) -> tuple[int, int]:
     """Where `known` holds belief `index` of `source`, or NONE; and the key that it has, or would have."""
     observation = source.observation[index] if known.by_observation else NONE
@@ -61,7 +61,7 @@ def find(known: BeliefSet, source: Beliefs, index: int) -> tuple[int, int]:
     return found, key
 
 
-@lean_kernel
+@kernel
 def include(known: BeliefSet, source: Beliefs, index: int) -> int:
     """Where `known` holds belief `index` of `source`, once it does."""
     stored, (found, key) = known.beliefs, find(known, source, index)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, row_of_entries
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.pomdp import Pomdp
 from fastqa.core.traces import CONTINUES
 
@@ -91,7 +91,7 @@ def entries(beliefs: Beliefs, index: int) -> range:
     return range(np.uint64(beliefs.start[index]), np.uint64(beliefs.start[index + 1]))
 
 
-@lean_kernel
+@kernel
 def branch(dynamics: Dynamics, beliefs: Beliefs, index: int, action: int, out: Branches) -> tuple[int, float]:
     """Fill `out` with the branches of `action` from belief `index`. Gives their number and the reward."""
     n_touched, reward = 0, 0.0

@@ -11,7 +11,7 @@ from fastqa.analysis.checks import check_pomdp
 from fastqa.analysis.product import ORIGIN, Chain, product_chain
 from fastqa.core.arrays import NONE, Floats, Int64s
 from fastqa.core.errors import InputError
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.policy import Policy
 from fastqa.core.pomdp import Pomdp
 
@@ -78,7 +78,7 @@ def _totals(
     return _solve_directly(chain, can_end, discount)
 
 
-@lean_kernel
+@kernel
 def _propagate(
     chain: Chain,
     can_end: Flags,
@@ -140,7 +140,7 @@ def _nodes(block: int, limit: int) -> tuple[np.uint64, np.uint64]:
     return np.uint64(block << _BLOCK_BITS), np.uint64(end if end < limit else limit)
 
 
-@lean_kernel
+@kernel
 def _mark_can_end(chain: Chain, earlier_in: Int64s, work: Int64s, can_end: Flags) -> None:
     """Search backwards from the nodes that may end the episode, over linked lists of incoming edges."""
     sources, last_in, queue = chain.source, work[0], work[1]

@@ -17,7 +17,7 @@ from fastqa.analysis.value_iteration import (
     lower_values,
 )
 from fastqa.core.arrays import Floats, Int32s, Int64s
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 from fastqa.core.policy import Policy
 from fastqa.core.pomdp import Pomdp
 
@@ -47,7 +47,7 @@ def solve_graph(
     return policy, float(graph.first_chance @ values[0, :n_first])
 
 
-@lean_kernel
+@kernel
 def _choose(
     rows: Rows, values: Floats, discount: float, stage: int, beliefs: Int64s, actions: Int32s
 ) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastqa.analysis.belief_update import Beliefs, entries
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 
 CANDIDATES = 64
 PIVOTS = 24
@@ -70,7 +70,7 @@ def saving_of(beliefs: Beliefs, point: int, bounds: Floats) -> float:
     return total
 
 
-@lean_kernel
+@kernel
 def interpolate(points: Points, bounds: Floats, source: Beliefs, index: int, mixture: Mixture) -> int:
     """Fill `mixture` with belief `index` of `source`, and give its number of parts."""
     n_rows = 1

@@ -27,7 +27,7 @@ from fastqa.analysis.value_iteration import (
 )
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, offsets_of
 from fastqa.core.hashing import HashTable, look_up, make_table
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.policy import Policy
 from fastqa.core.pomdp import Pomdp
 
@@ -163,7 +163,7 @@ def best_policy(env: Pomdp, plans: Plans, first: Beliefs, n_first: int) -> Polic
     return controller_policy(env, count, first.observation[:n_first], roots, expand)
 
 
-@lean_kernel
+@kernel
 def best_plan(plans: Plans, stage: int, region: int, beliefs: Beliefs, index: int) -> tuple[int, float]:
     """The place and the value of the best plan for a belief within a region."""
     shelves, totals, count = plans.shelves, plans.totals, plans.shelves.filled[stage, region]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastqa.core.arrays import NONE, Int64s, offsets_of
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 
 
 class _Partition(NamedTuple):
@@ -47,7 +47,7 @@ def refine(kind: Int64s, source: Int64s, symbol: Int64s, target: Int64s) -> Int6
     return block
 
 
-@lean_kernel
+@kernel
 def _refine(partition: _Partition, edges: _Incoming, n_blocks: int) -> None:
     """Every block splits the others once. Of a split, the smaller part is the new block."""
     splitter = 0

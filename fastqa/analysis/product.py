@@ -13,7 +13,7 @@ from fastqa.analysis.growth import grown
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s
 from fastqa.core.errors import InputError
 from fastqa.core.hashing import HashTable, empty_table, insert, look_up, make_table
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.memory import BLANK, Memory, advance, pack
 from fastqa.core.policy import ANY_ACTION, Controller, Policy, decide
 from fastqa.core.pomdp import Pomdp, Tables, start_row
@@ -90,7 +90,7 @@ def _lasting_part(memory: Memory, code: int) -> int:
     return code & ~(window ^ (window >> memory.symbol_bits))
 
 
-@lean_kernel
+@kernel
 def _explore(
     tables: Tables,
     controller: Controller,

@@ -14,7 +14,7 @@ from fastqa.analysis.lower_bound import Plans, best_plan, improve
 from fastqa.analysis.upper_bound import Envelope, add_point, back_up, decompose, rewrite_row, tighten
 from fastqa.analysis.value_iteration import FIRST_STAGE, following
 from fastqa.core.arrays import NONE, Floats, Int64s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.random import Rng, uniform
 
 _NO_BRANCH = cast(int, np.int64(NONE))  # not a literal, for the same reason as FIRST_STAGE
@@ -46,7 +46,7 @@ def _wins(rng: Rng, weight: float, total: float) -> bool:
     return weight > 0 and uniform(rng) * total < weight
 
 
-@lean_kernel
+@kernel
 def begin_walk(envelope: Envelope, plans: Plans, roots: Roots, walk: Walk) -> float:
     """Draw where the walk starts. Gives the gap between the bounds on an episode's value."""
     gap = 0.0
@@ -59,7 +59,7 @@ def begin_walk(envelope: Envelope, plans: Plans, roots: Roots, walk: Walk) -> fl
     return gap
 
 
-@lean_kernel
+@kernel
 def descend(
     dynamics: Dynamics, envelope: Envelope, plans: Plans, walk: Walk, depth: int, end: int, floor: float
 ) -> int:
@@ -99,7 +99,7 @@ def descend(
     return depth
 
 
-@lean_kernel
+@kernel
 def ascend(
     dynamics: Dynamics, envelope: Envelope, plans: Plans, walk: Walk, first: int, end: int, margin: float
 ) -> None:

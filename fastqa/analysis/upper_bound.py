@@ -25,7 +25,7 @@ from fastqa.analysis.value_iteration import (
     lower_values,
 )
 from fastqa.core.arrays import NONE, Floats, Int64s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 
 
 class Envelope(NamedTuple):
@@ -113,13 +113,13 @@ def settle(envelope: Envelope, precision: float, has_time: Callable[[], bool]) -
     _note_savings(envelope.points, envelope.values[0], count)
 
 
-@lean_kernel
+@kernel
 def _note_savings(points: Points, bounds: Floats, count: int) -> None:
     for point in range(count):
         points.saving[point] = saving_of(points.beliefs, point, bounds)
 
 
-@lean_kernel
+@kernel
 def decompose(envelope: Envelope, source: Beliefs, index: int) -> int:
     """Fill the envelope's mixture with a belief, and give its number of parts. A point is its own mixture."""
     mixture, first = envelope.mixture, source.start[index]
@@ -131,7 +131,7 @@ def decompose(envelope: Envelope, source: Beliefs, index: int) -> int:
     return 1
 
 
-@lean_kernel
+@kernel
 def add_point(dynamics: Dynamics, envelope: Envelope, source: Beliefs, index: int) -> int:
     """The point at a belief. A new one starts from the bounds of its mixture."""
     values, mixture, points, state = (
@@ -155,7 +155,7 @@ def add_point(dynamics: Dynamics, envelope: Envelope, source: Beliefs, index: in
     return point
 
 
-@lean_kernel
+@kernel
 def rewrite_row(dynamics: Dynamics, envelope: Envelope, later: int, point: int, action: int) -> None:
     """Decompose a row's branches afresh, and note their bounds at the stage `later`."""
     rows, branches, mixture, weight = envelope.rows, envelope.branches, envelope.mixture, envelope.weight
@@ -181,7 +181,7 @@ def rewrite_row(dynamics: Dynamics, envelope: Envelope, later: int, point: int, 
         rows.target[entry], rows.probability[entry], weight[target] = target, weight[target], 0.0
 
 
-@lean_kernel
+@kernel
 def back_up(envelope: Envelope, stage: int, point: int) -> int:
     """Lower a point's bound to that of its best row, and give that row's action."""
     values = envelope.values

@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from fastqa.core.arrays import Floats, Int32s, Int64s, row_of_entries
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.pomdp import Pomdp
 from fastqa.core.traces import CONTINUES
 
@@ -108,7 +108,7 @@ def best_action(rows: Rows, later: Floats, discount: float, node: int) -> tuple[
     return best, best_value
 
 
-@lean_kernel
+@kernel
 def _sweep(
     rows: Rows, values: Floats, n_nodes: int, discount: float, stage: int, sweeps: int, settled: float
 ) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastqa.automata.records import Records, record, unsigned
 from fastqa.core.arrays import NONE
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.traces import Traces
 
 START = 0  # the state, and the row, before the first observation; its edges lead to the initial states
@@ -59,7 +59,7 @@ def slot_of(slots: Records, key: int) -> int:
     return slot
 
 
-@lean_kernel
+@kernel
 def _move_edges(slots: Records, larger: Records) -> None:
     for slot in range(len(slots)):
         if slots[slot].key != NONE:

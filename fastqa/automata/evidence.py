@@ -29,7 +29,7 @@ from fastqa.automata.records import BATCH, Records, grown, record, signed, unsig
 from fastqa.automata.red_edges import RedEdges, adopt, count_in_row, find_node, is_red, no_red_edges
 from fastqa.automata.weighing import PAUSE, VETO, EvidenceSettings, Scales, make_scales, weigh
 from fastqa.core.arrays import NONE, Int32s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.traces import Traces
 from fastqa.models.model import Model
 
@@ -77,7 +77,7 @@ def learn_evidence(traces: Traces, settings: EvidenceSettings = EvidenceSettings
     return assemble(traces, merger.edges.table, np.arange(merger.progress["n_states"][0]) - 1)
 
 
-@lean_kernel
+@kernel
 def _begin(merger: _Merger, tree: MergedTree, initial: Int32s) -> None:
     """Make START, with a blue edge for each first observation."""
     _new_state(merger, tree, signed(NONE), signed(START))
@@ -93,7 +93,7 @@ def _begin(merger: _Merger, tree: MergedTree, initial: Int32s) -> None:
             wait_at(tree.cursors, node, trace, trace)
 
 
-@lean_kernel
+@kernel
 def _merge(merger: _Merger, tree: MergedTree, scales: Scales) -> bool:
     """Go on until no blue edge is left (True), or until a batch of work or some room is used up."""
     progress, slots = merger.progress[0], merger.edges.table.slots

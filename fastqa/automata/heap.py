@@ -6,7 +6,7 @@ import numpy as np
 
 from fastqa.automata.records import Records, grown, record, signed
 from fastqa.core.arrays import Int32s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 
 _ENTRY = record(int64="priority tie item")
 
@@ -38,7 +38,7 @@ def hasten(heap: Heap, item: int, priority: int) -> None:
     _rise(heap, place, signed(item), signed(priority), heap.entries[place].tie)
 
 
-@lean_kernel
+@kernel
 def pop(heap: Heap) -> int:
     entries = heap.entries
     least = entries[0].item
@@ -62,7 +62,7 @@ def _precedes(priority: int, tie: int, entry: Any) -> bool:
     return priority < entry.priority or (priority == entry.priority and tie < entry.tie)
 
 
-@lean_kernel
+@kernel
 def _rise(heap: Heap, hole: int, item: int, priority: int, tie: int) -> None:
     """Put an item in the hole, or as far above it as it belongs."""
     entries = heap.entries

@@ -8,7 +8,7 @@ import numpy as np
 from fastqa.automata.prefix_tree import PrefixTree
 from fastqa.automata.records import Records, record, signed, unsigned
 from fastqa.core.arrays import Int32s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 
 Subtree = tuple[int, int, int]  # a node's count, first and end; or those of a place further along a tail
 
@@ -31,7 +31,7 @@ def hoeffding_test(tree: PrefixTree, eps: float) -> Hoeffding:
     return Hoeffding(tree.nodes, traces.symbols, traces.observation_bits, scale, pairs, np.zeros(1, np.int64))
 
 
-@lean_kernel
+@kernel
 def compatible(test: Hoeffding, red_node: Any, blue_node: Any) -> bool:
     """Whether no frequency differs by more than the bound, here or at any pair of shared descendants."""
     top = _push(test, signed(0), _subtree(red_node), _subtree(blue_node))

@@ -18,7 +18,7 @@ from fastqa.automata.prefix_tree import LEVEL_SHIFT, ROOT, PrefixTree, build_pre
 from fastqa.automata.records import BATCH, Records, grown, prefetch, prefetch_steps, record, signed, unsigned
 from fastqa.automata.shortcuts import Shortcuts, add_shortcut, no_shortcuts, sprint
 from fastqa.core.arrays import NONE, Int32s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.traces import Traces
 from fastqa.models.model import Model
 
@@ -91,7 +91,7 @@ def _start(tree: PrefixTree, room: int) -> _Merger:
     return merger
 
 
-@lean_kernel
+@kernel
 def _merge(merger: _Merger, test: Hoeffding) -> bool:
     """Go on until no blue edge is left (True), or until a batch of work or the room for edges is used up."""
     progress, table, room = merger.progress[0], merger.table, len(merger.queue.entries)
@@ -172,7 +172,7 @@ def _gather_wave(merger: _Merger, nodes: Records, symbols: Int32s, limit: int) -
     return size
 
 
-@lean_kernel
+@kernel
 def _fold_wave(merger: _Merger, nodes: Records, symbols: Int32s, size: int) -> int:
     """Walk each tail on until it ends or meets a blue edge, and bag what is left. Returns the work done."""
     slots, work = merger.table.slots, 0

@@ -12,7 +12,7 @@ import numpy as np
 from fastqa.automata.edge_table import symbol_limit
 from fastqa.automata.records import Records, record, unsigned
 from fastqa.core.arrays import Floats, Int8s, Int32s
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 from fastqa.core.traces import CONTINUES, GOAL, Traces
 
 _REWARD_CLASSES = 4
@@ -43,7 +43,7 @@ def mark_steps(traces: Traces) -> Marks:
     return Marks(marks, n_marks) if n_marks > 1 else NO_MARKS
 
 
-@lean_kernel
+@kernel
 def _class_rewards(symbols: Int32s, rewards: Floats, summaries: Records, marks: Int8s) -> None:
     for step in range(len(symbols)):
         summary, reward = summaries[unsigned(symbols[step] & (len(summaries) - 1))], rewards[step]
@@ -60,7 +60,7 @@ def _class_rewards(symbols: Int32s, rewards: Floats, summaries: Records, marks: 
             marks[step] = 3 if reward >= summary.greatest - slack else 1 + from_mean_up
 
 
-@lean_kernel
+@kernel
 def _renumber(symbols: Int32s, marks: Int8s, number: Int8s) -> int:
     """Number each symbol's marks from 0, and return the most that a symbol has."""
     for step in range(len(symbols)):

@@ -16,7 +16,7 @@ import numpy as np
 from fastqa.automata.edge_table import symbol_limit
 from fastqa.automata.records import BATCH, Records, grown, prefetch_steps, record, signed, unsigned
 from fastqa.core.arrays import Int32s, Int64s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.core.traces import Traces
 
 ROOT = 0
@@ -73,7 +73,7 @@ def build_prefix_tree(traces: Traces) -> PrefixTree:
     return PrefixTree(traces, nodes[:n_nodes])
 
 
-@lean_kernel
+@kernel
 def _expand(
     sorter: _Sorter, nodes: Records, n_nodes: int, waiting: Int32s, n_waiting: int
 ) -> tuple[int, int]:
@@ -121,7 +121,7 @@ def _end_of_run(traces: Records, low: int, high: int, limit: int) -> int:
     return end
 
 
-@lean_kernel
+@kernel
 def _load_keys(sorter: _Sorter, low: int, high: int, level: int) -> None:
     """Pack what follows the first `level` items of each trace, of which the first is its observation."""
     symbols, width = sorter.symbols, sorter.width
@@ -137,7 +137,7 @@ def _load_keys(sorter: _Sorter, low: int, high: int, level: int) -> None:
         trace.key = key << (limit - end) * width
 
 
-@lean_kernel
+@kernel
 def _sort_by_key(sorter: _Sorter, low: int, high: int) -> None:
     """Radix sort from the highest bit in which keys differ."""
     traces, spare, buckets, ranges = sorter.traces, sorter.spare, sorter.buckets, sorter.ranges

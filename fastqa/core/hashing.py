@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastqa.core.arrays import NONE, Int32s, Int64s
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 
 
 class HashTable(NamedTuple):
@@ -56,7 +56,7 @@ def insert(table: HashTable, key: int, value: int) -> None:
     table.values[slot] = value
 
 
-@lean_kernel
+@kernel
 def _insert_all(table: HashTable, keys: Int64s, values: Int32s) -> None:
     for item in range(len(keys)):
         insert(table, keys[item], values[item])

@@ -8,13 +8,14 @@ import hashlib
 import os
 import re
 import threading
+import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
@@ -26,18 +27,8 @@ _PROJECT_IMPORT = re.compile(rb"^from fastqa\.([\w.]+) import", re.MULTILINE)
 _config_lock = threading.Lock()
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
-    return _compile(function)
-
-
-def lean_kernel(function: Function) -> Function:
-    """A `kernel` that neither allocates nor returns arrays, and so counts no references."""
-    return _compile(function, _nrt=False)
-
-
 def inline(function: Function) -> Function:
-    """A helper that is compiled into its callers. It must neither allocate nor return arrays."""
+    """A helper that is compiled into its callers. The rules of `kernel` hold for it too."""
     return cast(Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
 
 
@@ -46,8 +37,21 @@ def bind(compiled: Function, *examples: object) -> Function:
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, examples))))
 
 
+class _SharedCacheFile(IndexDataCacheFile):
+    """Numba's own numbers its data files, so processes that save at once can overwrite each other's."""
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(uuid.uuid4().int >> 64)
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+
 class _QuickCache(FunctionCache):
     """Numba's own sets up the whole compiler before it loads a kernel; loading needs only the runtime."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _SharedCacheFile
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
@@ -55,14 +59,18 @@ class _QuickCache(FunctionCache):
             return self._load_overload(sig, target_context)
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def kernel(function: Function) -> Function:
+    """Compile a function that runs without the GIL and is cached on disk.
+
+    It counts no references, so it must neither allocate nor return arrays.
+    """
     folder = _cache_folder(Path(function.__code__.co_filename))
     with _config_lock:
         users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
         numba.config.CACHE_DIR = folder or users_folder  # type: ignore[attr-defined]
         try:
             compile_lazily: Any = numba.njit
-            options |= {"nogil": True, "no_cfunc_wrapper": True}
+            options = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
             compiled = compile_lazily(error_model="numpy", **options)(function)
             if folder is not None:
                 compiled._cache = _QuickCache(function)

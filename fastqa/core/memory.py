@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from fastqa.core.arrays import NONE, Int32s, indices
 from fastqa.core.errors import InputError
 from fastqa.core.hashing import HashTable, look_up, make_table
-from fastqa.core.kernel import bind, inline, lean_kernel
+from fastqa.core.kernel import bind, inline, kernel
 
 BLANK = 0  # the code before an episode: context 0, and an empty window
 CODE_BITS = 63
@@ -106,7 +106,7 @@ def begin(memory: Memory, observation: int) -> int:
     return advance(memory, BLANK, pack(memory, memory.n_actions, observation))
 
 
-@lean_kernel
+@kernel
 def _advance(memory: Memory, code: int, action: int, observation: int) -> int:
     return advance(memory, code, pack(memory, action, observation))
 

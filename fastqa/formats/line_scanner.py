@@ -14,7 +14,7 @@ from fastqa.core.arrays import NONE, Int32s, Int64s, offsets_of
 from fastqa.core.errors import file_error
 from fastqa.core.files import FilePath
 from fastqa.core.hashing import HashTable, empty_table, insert, look_up
-from fastqa.core.kernel import inline, lean_kernel
+from fastqa.core.kernel import inline, kernel
 from fastqa.formats.label_text import NOT_UTF8
 from fastqa.formats.trace_codes import Coded
 from fastqa.formats.trace_rows import Rows
@@ -219,7 +219,7 @@ def _code_of(block: _Block, spellings: _Spellings, first: int, end: int, line: i
     return code
 
 
-@lean_kernel
+@kernel
 def _scan(block: _Block, spellings: _Spellings, lines: _Lines, line: int) -> tuple[int, int, int, int]:
     """Fill `lines`, up to the block's end or to the start of a line in which a quote stays open.
 

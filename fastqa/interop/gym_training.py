@@ -14,7 +14,7 @@ from fastqa.agents.q_table import QTable, Rows, has_room
 from fastqa.agents.updates import Rule, finish_episode, learn_step, start_episode
 from fastqa.core.arrays import Floats
 from fastqa.core.errors import InputError
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 from fastqa.core.labels import Labels, observation_bits
 from fastqa.core.memory import Memory, pack
 from fastqa.core.policy import Controller, Policy, outside_action
@@ -85,7 +85,7 @@ class GymEnvironment:
         return index
 
 
-@lean_kernel
+@kernel
 def _requests(
     memory: Memory,
     rows: Rows,

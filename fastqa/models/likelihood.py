@@ -7,7 +7,7 @@ import numpy as np
 from fastqa.core.arrays import NONE, Floats, Int32s, Int64s
 from fastqa.core.errors import InputError, check_number
 from fastqa.core.hashing import HashTable, look_up, make_table
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 from fastqa.core.labelled_mdp import LabelledMdp
 from fastqa.core.labels import Labels
 from fastqa.core.traces import Traces
@@ -123,7 +123,7 @@ def _totals(keys: Int64s, weights: Floats, asked: Int64s) -> Floats:
     return np.bincount(group[: len(keys)], weights, len(distinct))[group[len(keys) :]].astype(np.float64)
 
 
-@lean_kernel
+@kernel
 def _walk(
     walker: _Walker,
     first_states: Int32s,

@@ -7,7 +7,7 @@ import numpy as np
 from fastqa.core.arrays import Floats, Int8s, Int32s, Int64s, offsets_of, row_of_entries
 from fastqa.core.distributions import cumulate
 from fastqa.core.errors import InputError, check_integer
-from fastqa.core.kernel import lean_kernel
+from fastqa.core.kernel import kernel
 from fastqa.core.labelled_mdp import LabelledMdp
 from fastqa.core.labels import observation_bits
 from fastqa.core.pomdp import Pomdp, Tables, draw_outcome, start_row
@@ -107,7 +107,7 @@ def _model_tables(mdp: LabelledMdp) -> tuple[Tables, _Options, Int32s]:
     return tables, _Options(rows.state_start, np.arange(len(rows.state))), rows.action
 
 
-@lean_kernel
+@kernel
 def _walk(
     tables: Tables,
     options: _Options,
