@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from fastqa.agents.interaction import Interaction
 from fastqa.agents.q_table import QTable
+from fastqa.core.policy import Controller
 from fastqa.core.traces import CONTINUES
 from fastqa.models.model import Model
 
@@ -27,6 +29,10 @@ class Candidate:
     goals: int = 0
     mean: float = 0.0
     squares: float = 0.0  # of the returns' deviations from their mean
+
+    @cached_property
+    def controller(self) -> Controller:
+        return self.table.greedy()
 
     @property
     def reaches_goals(self) -> bool:

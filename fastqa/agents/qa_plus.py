@@ -56,7 +56,7 @@ class QaPlus:
         return self._split[1]
 
     def controller(self) -> Controller:
-        return (self.contest.leader.table if self.contest.leader else self.table).greedy()
+        return self.contest.leader.controller if self.contest.leader else self.table.greedy()
 
     def train(self) -> None:
         interaction, settings, contest = self.interaction, self.settings, self.contest

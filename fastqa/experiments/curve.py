@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fastqa.agents.agent import Agent
 from fastqa.agents.interaction import UNLIMITED, Budget, Interaction
 from fastqa.analysis.evaluation import evaluate
+from fastqa.core.policy import Controller
 from fastqa.core.pomdp import Pomdp
 
 
@@ -38,6 +39,8 @@ class CurveRecorder:
         self._env, self._agent, self._interaction = env, agent, interaction
         self._planned, self._n_points, self._progress = planned, n_points, progress
         self._total_reward = 0.0
+        self._scored: Controller | None = None
+        self._score: tuple[float | None, float | None, float | None] = (None, None, None)
         self._mark = self._next_mark()
 
     def watch(self) -> Budget:
@@ -51,15 +54,18 @@ class CurveRecorder:
 
     def record(self) -> None:
         interaction, model = self._interaction, self._agent.model
-        score: tuple[float | None, float | None, float | None] = (None, None, None)
-        if self._env is not None:
-            score = evaluate(self._env, interaction.env.deploy(self._agent.controller()))
+        if self._env is not None and (controller := self._agent.controller()) is not self._scored:
+            self._scored, self._score = controller, evaluate(self._env, interaction.env.deploy(controller))
         episodes = interaction.episodes - (self.points[-1].episodes if self.points else 0)
         reward, self._total_reward = interaction.total_reward - self._total_reward, interaction.total_reward
         size = None if model is None else model.n_states
         self.points.append(
             Point(
-                interaction.steps, interaction.episodes, *score, size, reward / episodes if episodes else None
+                interaction.steps,
+                interaction.episodes,
+                *self._score,
+                size,
+                reward / episodes if episodes else None,
             )
         )
 
