@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastqa.core.errors import InputError, file_error
+from fastqa.core.errors import InputError, check_integer, file_error
 
 FilePath = str | os.PathLike[str]
 
@@ -56,11 +56,15 @@ def stamp(kind: str, version: int) -> dict[str, Any]:
     return {"format": f"fastqa-{kind}", "version": version}
 
 
+def check_version(given: object, newest: int) -> None:
+    if (version := check_integer("version", given, 1)) > newest:
+        raise InputError(f"format version {version} needs a newer fastqa")
+
+
 def check_format(header: Mapping[str, Any], kind: str, version: int) -> None:
     if header["format"] != f"fastqa-{kind}":
         raise InputError(f"this is a {header['format']} file, not a fastqa-{kind} file")
-    if header["version"] > version:
-        raise InputError(f"format version {header['version']} needs a newer fastqa")
+    check_version(header["version"], version)
 
 
 @contextmanager

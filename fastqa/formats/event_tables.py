@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fastqa.core.errors import InputError, file_error
-from fastqa.core.files import FilePath
+from fastqa.core.files import FilePath, check_version
 from fastqa.formats.event_columns import Chosen, Header, find_columns
 from fastqa.formats.label_text import NOT_UTF8
 
@@ -115,8 +115,7 @@ def read_parquet_table(path: FilePath, chosen: Chosen, type: str | None) -> Even
     try:
         schema = parquet.ParquetFile(str(path)).schema_arrow
         note = json.loads((schema.metadata or {}).get(NOTE_KEY, b"{}"))
-        if note.get("version", VERSION) != VERSION:
-            raise InputError(f"format version {note['version']} needs a newer fastqa")
+        check_version(note.get("version", VERSION), VERSION)
         names = _find_names(schema, chosen, type)
         wanted = list(names.values())
         batches = parquet.ParquetFile(str(path), read_dictionary=wanted).iter_batches(

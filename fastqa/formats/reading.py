@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fastqa.core.errors import InputError, check_integer, file_error
+from fastqa.core.errors import InputError, file_error
 from fastqa.core.files import FilePath
 
 
@@ -23,8 +23,3 @@ def parse_toml(text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}") from error
-
-
-def check_version(given: object, newest: int) -> None:
-    if (version := check_integer("version", given, 1)) > newest:
-        raise InputError(f"format version {version} needs a newer fastqa")

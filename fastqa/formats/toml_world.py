@@ -5,7 +5,7 @@ from typing import Any
 
 from fastqa.core.arrays import Floats
 from fastqa.core.errors import InputError, check_choice, check_number
-from fastqa.core.files import FilePath, read_text
+from fastqa.core.files import FilePath, check_version, read_text
 from fastqa.core.grid import FLOOR, RULES, Grid
 from fastqa.formats.grid_maps import (
     DOT,
@@ -19,7 +19,7 @@ from fastqa.formats.grid_maps import (
     set_slip,
     symbols_of,
 )
-from fastqa.formats.reading import check_version, located, parse_toml
+from fastqa.formats.reading import located, parse_toml
 
 VERSION = 1
 

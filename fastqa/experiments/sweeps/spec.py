@@ -9,7 +9,7 @@ from fastqa.agents.settings import AGENT_SETTINGS, DEFAULT_AGENT, make_settings,
 from fastqa.catalogue.loading import catalogue, load_env
 from fastqa.catalogue.specs import format_spec, parse_spec
 from fastqa.core.errors import InputError, check_choice, check_integer
-from fastqa.core.files import FilePath, read_text
+from fastqa.core.files import FilePath, check_version, read_text
 from fastqa.core.pomdp import Pomdp
 from fastqa.experiments.sweeps.axes import (
     PLAN_KEYS,
@@ -24,7 +24,7 @@ from fastqa.experiments.sweeps.axes import (
     read_grid,
     read_table,
 )
-from fastqa.formats.reading import check_version, located, parse_toml
+from fastqa.formats.reading import located, parse_toml
 
 VERSION = 1
 MAX_BYTES = 2**24
