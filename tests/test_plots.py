@@ -14,12 +14,18 @@ def runs(tmp_path_factory):
     return tmp_path_factory.mktemp("runs")
 
 
-@pytest.mark.parametrize("script", [name for name in SCRIPTS if name != "catalogue"])
+@pytest.mark.parametrize("script", [name for name in SCRIPTS if name not in ("catalogue", "reliability")])
 def test_each_script_redraws_committed_figures(script, runs, tmp_path):
     import_module(f"plots.{script}").draw(studio.Studio(runs, tmp_path, draft=True))
     drawn = {path.name for path in tmp_path.iterdir()}
     assert drawn
     assert drawn <= {path.name for path in (studio.PLOTS / "figures").iterdir()}
+
+
+def test_the_reliability_table_has_a_row_for_each_world(runs, tmp_path, capsys):
+    import_module("plots.reliability").draw(studio.Studio(runs, tmp_path, draft=True))
+    rows = {line.split(" | ")[0].removeprefix("| ") for line in capsys.readouterr().out.splitlines()}
+    assert rows >= {*studio.WORLDS, "aliased-maze, slip 0"}
 
 
 def test_the_tables_replace_only_their_part_of_the_page(runs, tmp_path, monkeypatch):

@@ -23,6 +23,8 @@ from fastqa.experiments.sweeps.axes import as_list
 from fastqa.experiments.sweeps.store import CURVES_FILE, RUNS_FILE, read_saved
 from fastqa.experiments.training import train
 
+_OF_ALL = ("id", "env", "agent", "variant", "seed", "configuration", "settings", "env_hash")
+_OF_FINISHED = ("value", "steps", "episodes")
 _ORDER = ("env", "variant", "configuration", "seed")
 
 
@@ -127,6 +129,12 @@ def load_results(folder: FilePath) -> Results:
         raise file_error(folder, "there is no such folder; give the --out folder of a sweep")
     if not len(runs := read_saved(folder, RUNS_FILE)):
         raise file_error(folder, "no sweep has saved a run here")
+    most_missing = dict.fromkeys(_OF_ALL, 0) | dict.fromkeys(
+        _OF_FINISHED, len(runs) - runs["error"].null_count
+    )
+    for name, most in most_missing.items():
+        if runs[name].null_count > most:
+            raise file_error(Path(folder, RUNS_FILE), f"the file is damaged: some runs lack their {name}")
     return Results(Path(folder), runs.sort_by([(name, "ascending") for name in _ORDER]))
 
 

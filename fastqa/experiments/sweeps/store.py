@@ -144,7 +144,7 @@ def _widened(schema: pa.Schema, path: Path) -> pa.Schema:
     first_rows = next(read_journal(path.with_name(JOURNAL_FILE)), None)
     waiting = schema if first_rows is None else _FILES[path.name][1](first_rows).schema
     with naming_file(path, "sweep"):
-        return pa.unify_schemas([schema, stored, waiting], promote_options="permissive")
+        return pa.unify_schemas([schema, stored, waiting])  # refuses a column whose type has changed
 
 
 def _stored_schema(path: Path) -> pa.Schema | None:
