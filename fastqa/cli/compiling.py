@@ -1,11 +1,9 @@
-"""Numba in a command: it starts quickly, and tells the user why a first run is slow."""
+"""Tells the user of a command why a first run is slow."""
 
 from functools import cache
 
 import click
 from numba.core import event
-
-from fastqa.core.numba_start import skip_blas_probe
 
 
 class _Announcer(event.Listener):
@@ -23,4 +21,3 @@ class _Announcer(event.Listener):
 @cache
 def announce_compilation() -> None:
     event.register("numba:compile", _Announcer())
-    skip_blas_probe()

@@ -39,6 +39,8 @@ def cache_on_disk(compiled: Any) -> None:
     """Like `cache=True`, but a damaged or unwritable cache costs only the time to compile."""
     function, compile_plainly = compiled.py_func, compiled.compile
     identity = _identity((function, bool(compiled.targetoptions["fastmath"])))
+    # Before it reads the cache, Numba would import all its library of functions, which only compiling needs.
+    compiled.targetctx = compiled.targetctx.subtarget(refresh=lambda: None)
 
     def compile_in(folder: Path, signature: Any) -> Any:
         _enable_caching(compiled, folder)

@@ -59,6 +59,12 @@ def test_second_process_loads_the_cache_until_a_helper_is_edited(package):
     assert not list(package.rglob("*.nbi"))
 
 
+def test_a_cached_kernel_loads_without_the_compilers_library(package):
+    program = PROBE.format(0) + "\nimport sys\nprint(int('numba.np.linalg' in sys.modules))"
+    assert printed(start(package, program)) == (1, 1, 1)
+    assert printed(start(package, program)) == (1, 0, 0)
+
+
 def test_simultaneous_first_compilations_keep_both_signatures(package):
     processes = [start(package, PROBE.format(argument)) for argument in (1, 0.5)]
     assert [printed(process) for process in processes] == [(2, 1), (1.5, 1)]

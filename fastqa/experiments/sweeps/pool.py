@@ -127,10 +127,7 @@ def _start_worker(from_sweep: Connection) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
     gc.set_threshold(100_000)  # most collections would only walk over Numba's objects
     atexit.register(gc.freeze)
-    from fastqa.core.numba_start import skip_blas_probe
     from fastqa.experiments.sweeps import batches
-
-    skip_blas_probe()
 
     def watch() -> None:
         with suppress(OSError):
