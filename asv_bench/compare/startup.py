@@ -16,6 +16,10 @@ import click
 TRAIN = "-m fastqa train office --steps 10000"
 # They share one cache, so each compiles only what those above it have not.
 FIRST_RUNS = (TRAIN, "-m fastqa solve 4x3", "-m fastqa train tiger --agent belief --steps 2000")
+ALONE = {
+    "fastqa solve 4x3": FIRST_RUNS[1].split(),
+    "fastqa.train in Python": ["-c", "import fastqa; fastqa.train('office', steps=10_000)"],
+}
 WARM_TURNS = 7
 
 
@@ -35,10 +39,12 @@ def show(title: str, wall: float, processor: float, unit: str = "s") -> None:
 
 
 def first_runs() -> None:
-    with TemporaryDirectory() as shared, TemporaryDirectory() as empty:
+    with TemporaryDirectory() as shared:
         for command in FIRST_RUNS:
             show(f"first {command[3:]}", *seconds_of(command.split(), NUMBA_CACHE_DIR=shared))
-        show("first fastqa solve 4x3, alone", *seconds_of(FIRST_RUNS[1].split(), NUMBA_CACHE_DIR=empty))
+    for title, arguments in ALONE.items():
+        with TemporaryDirectory() as empty:
+            show(f"first {title}, alone", *seconds_of(arguments, NUMBA_CACHE_DIR=empty))
 
 
 def warm_runs() -> None:

@@ -12,7 +12,13 @@ from fastqa.cli.summary import print_summary
 from fastqa.core.errors import check_integer
 from fastqa.core.file_groups import check_group
 from fastqa.experiments.run import FILES
-from fastqa.experiments.training import DEFAULT_CURVE_POINTS, DEFAULT_STEPS, make_plan, run_plan
+from fastqa.experiments.training import (
+    DEFAULT_CURVE_POINTS,
+    DEFAULT_STEPS,
+    make_plan,
+    prepare_kernels,
+    run_plan,
+)
 
 
 @click.command(cls=AgentCommand)
@@ -56,10 +62,7 @@ def command(
     given = {name: typed_value(text) for name, text in numbers.items()}
     seed = check_integer("seed", given.pop("seed"))
     plan = make_plan(env, agent, given=settings, **given)
-    if agent == "qa-plus":
-        from fastqa.cli.precompiling import precompile
-
-        precompile()
+    prepare_kernels(plan)
     with progress_bar("training") as progress:
         run = run_plan(env, plan, seed, progress=progress)
     try:

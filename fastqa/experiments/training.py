@@ -80,6 +80,7 @@ def train(
     if isinstance(env, str | PathLike):
         env = load_env(env)
     plan = make_plan(env, kind, steps, episodes, curve_points, settings, score_episodes)
+    prepare_kernels(plan)
     return run_plan(env, plan, seed, label, progress)
 
 
@@ -115,6 +116,14 @@ def make_plan(
     if compiled:
         compiled.check(env, plan.budget)
     return plan
+
+
+def prepare_kernels(plan: Plan) -> None:
+    """Before a lone run, which has the other cores to itself."""
+    if plan.agent == "qa-plus":
+        from fastqa.experiments.precompiling import precompile
+
+        precompile()
 
 
 def run_plan(

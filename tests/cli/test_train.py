@@ -31,7 +31,7 @@ def test_precompiling_uses_the_argument_types_of_training():
 from fastqa import train
 from fastqa.agents import actors, q_actor, updates
 from fastqa.agents.qa_plus import planning
-from fastqa.cli.precompiling import compile_learning, compile_playing
+from fastqa.experiments.precompiling import compile_learning, compile_playing
 from fastqa.learners.evidence import merging
 kernels = updates._replay, q_actor.QActor.loops[0], actors._LOOPS[0], planning._count, merging._merge
 compile_learning(), compile_playing()

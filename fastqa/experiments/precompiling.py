@@ -1,14 +1,16 @@
-"""The first `fastqa train` compiles the kernels of `qa-plus` on two cores: half in a second process."""
+"""The first `train` compiles the kernels of `qa-plus` on two cores: half in a second process."""
 
 import os
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 from numba.core import event
 
 from fastqa.agents.actors import random_actor
+from fastqa.agents.baselines import QLearning
 from fastqa.agents.interaction import Interaction
 from fastqa.agents.log import Log
 from fastqa.agents.q_table import QTable
@@ -19,7 +21,8 @@ from fastqa.core.memory import make_memory
 from fastqa.core.traces import GOAL
 from fastqa.envs.budget import Budget
 from fastqa.envs.loading import load_table
-from fastqa.experiments.training import train
+from fastqa.evaluation.scoring import evaluate
+from fastqa.learners.threads import n_cores
 from fastqa.models.model import Model
 
 
@@ -37,9 +40,10 @@ class _Starter(event.Listener):
         pass
 
 
+@cache
 def precompile() -> None:
     """With a full cache, this only loads kernels that training is about to call."""
-    if (os.cpu_count() or 1) < 2:
+    if n_cores() < 2:
         return
     starter = _Starter()
     try:
@@ -68,7 +72,8 @@ def compile_playing() -> None:
         "mdp", (0,), (0,), zero, zero, one, np.arange(2), zero, zero, zero, one, np.ones(1, np.int64)
     )
     plan(loop, _one_step(), 0.5)
-    train(office, "q", steps=1)
+    (agent := QLearning()).train(Interaction(office, Budget(steps=1), seed=0), seed=0)
+    evaluate(office, agent.policy())
 
 
 def _one_step() -> Log:
