@@ -17,6 +17,7 @@ SCRIPTS = (
     "beliefs",
     "window",
     "method",
+    "authors",
     "scaling",
 )
 _FOLDER = click.Path(file_okay=False, path_type=Path)

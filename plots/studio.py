@@ -16,7 +16,7 @@ from fastqa.figures import save_figure
 from fastqa.stats import Results
 
 PLOTS = Path(__file__).parent
-PAGES = (PLOTS.parent / "README.md", PLOTS.parent / "docs" / "results.md")
+PAGES = [PLOTS.parent / page for page in ("README.md", "docs/results.md", "docs/method.md")]
 DPI = 130
 
 
@@ -41,7 +41,7 @@ class Studio:
             spec["envs"] = [env["name"] if isinstance(env, dict) else env for env in spec["envs"][:2]]
             agents = spec.get("agents", ["qa-plus"])
             spec["agents"] = [each for each in agents if isinstance(each, str) or "steps" not in each]
-            spec |= {"seeds": 2, "steps": [500, 1000] if isinstance(spec["steps"], list) else 600}
+            spec |= {"seeds": 2, "steps": [500, 1000] if isinstance(spec.get("steps"), list) else 600}
         tally = sweep(spec, self.runs / name)
         if tally.failed:
             sys.exit(f"{tally.failed:,} runs of {name} failed: {tally.first_error}")

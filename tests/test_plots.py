@@ -17,7 +17,10 @@ def runs(tmp_path_factory):
     return tmp_path_factory.mktemp("runs")
 
 
-@pytest.mark.parametrize("script", [name for name in SCRIPTS if name not in ("catalogue", "reliability")])
+TABLES = ("authors", "catalogue", "reliability")
+
+
+@pytest.mark.parametrize("script", [name for name in SCRIPTS if name not in TABLES])
 def test_each_script_redraws_committed_figures(script, runs, tmp_path):
     import_module(f"plots.{script}").draw(studio.Studio(runs, tmp_path, draft=True))
     drawn = {path.name for path in tmp_path.iterdir()}
@@ -29,6 +32,11 @@ def test_the_reliability_table_has_worlds_and_mazes(runs, tmp_path, capsys):
     import_module("plots.reliability").draw(studio.Studio(runs, tmp_path, draft=True))
     rows = {line.split(" | ")[0].removeprefix("| ") for line in capsys.readouterr().out.splitlines()}
     assert rows >= {"office", "aliased-maze, slip 0"}
+
+
+def test_the_authors_table_counts_no_run_that_was_cut_short(runs, tmp_path, capsys):
+    import_module("plots.authors").draw(studio.Studio(runs, tmp_path, draft=True))
+    assert "or more | 0 of 2 | 0 of 2 |" in capsys.readouterr().out
 
 
 def test_a_table_replaces_only_its_part_of_a_page(runs, tmp_path, monkeypatch):
