@@ -63,7 +63,7 @@ def _as_json(env: Pomdp, bounds: Bounds) -> str:
 def _as_text(env: Pomdp, bounds: Bounds) -> str:
     score, found = bounds.score, f"is {bounds.lower:.7g}"
     if bounds.lower != bounds.upper:
-        found = f"lies between {bounds.lower:.7g} and {bounds.upper:.7g} (gap {100 * bounds.gap:.2g}%)"
+        found = f"lies between {bounds.lower:.7g} and {bounds.upper:.7g} (gap {100 * bounds.gap:.3g}%)"
     figures = zip(("value", "goal probability", "length"), score, strict=True)
     known = [f"{name} {figure:.{7 if score.exact else 4}g}" for name, figure in figures if figure is not None]
     sampled = "" if score.exact else f" (sampled; the value's standard error is {score.error:.2g})"

@@ -18,11 +18,11 @@ from fastqa.agents.qa_plus.modelling import Modeller
 from fastqa.agents.qa_plus.planning import plan
 from fastqa.agents.updates import Rule, replay
 from fastqa.core.memory import make_memory
+from fastqa.core.threads import n_cores
 from fastqa.core.traces import GOAL
 from fastqa.envs.budget import Budget
 from fastqa.envs.loading import load_table
 from fastqa.evaluation.scoring import evaluate
-from fastqa.learners.threads import n_cores
 from fastqa.models.model import Model
 
 

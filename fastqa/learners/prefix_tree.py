@@ -16,10 +16,10 @@ import numpy as np
 
 from fastqa.core.arrays import Int32s, Int64s, lengthened
 from fastqa.core.kernel import inline, kernel
+from fastqa.core.threads import n_cores, run_together
 from fastqa.core.traces import Traces
 from fastqa.learners.edge_table import symbol_limit
 from fastqa.learners.records import BATCH, Records, prefetch_steps, record, signed, unsigned
-from fastqa.learners.threads import n_cores, run_together
 
 ROOT = 0
 LEVEL_SHIFT = 32  # rank = level << LEVEL_SHIFT | the place of the node's first trace in sorted order

@@ -6,6 +6,7 @@ import pytest
 
 from fastqa.core.errors import InputError
 from fastqa.formats.parquet import open_parquet, parquet_writer
+from fastqa.formats.traces.files import read_traces
 
 TABLE = pa.table({"id": ["a", "b", "c"], "value": [0.5, 1.5, None]}).replace_schema_metadata({"note": "7"})
 
@@ -51,3 +52,15 @@ def test_another_kind_of_file_is_refused(tmp_path, content):
     (tmp_path / "a.parquet").write_bytes(content)
     with pytest.raises(InputError, match="not a Parquet file"):
         read(tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize("use_dictionary", [True, False])
+def test_a_log_reads_the_same_however_its_text_is_stored(tmp_path, use_dictionary):
+    rows = {
+        "episode": ["z", "z", "a", "z", "a"],
+        "action": [None, "push", None, "coin", "coin"],
+        "observation": ["idle", "idle", "idle", "paid", "broken"],
+    }
+    pq.write_table(pa.table(rows), tmp_path / "log.parquet", row_group_size=2, use_dictionary=use_dictionary)
+    expected = [["idle", ("push", "idle"), ("coin", "paid")], ["idle", ("coin", "broken")]]
+    assert list(read_traces(tmp_path / "log.parquet")) == expected

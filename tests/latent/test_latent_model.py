@@ -42,6 +42,16 @@ def test_the_true_models_likelihood_is_the_belief_filters(name):
     assert true_model(env).scores(traces) == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("cores", [1, 3])
+def test_scores_do_not_depend_on_batches_or_threads(cores, monkeypatch):
+    env = fastqa.load_env("4x3")
+    model, traces = true_model(env), fastqa.sample(env, 60, length=(1, 80))
+    whole = model.scores(traces)
+    monkeypatch.setattr("fastqa.models.latent.likelihood._STEPS_A_BATCH", 50)
+    monkeypatch.setattr("fastqa.models.latent.likelihood.n_cores", lambda: cores)
+    assert np.array_equal(model.scores(traces), whole)
+
+
 def test_stepping_is_bayes_rule():
     env = fastqa.load_env("4x3")
     model, traces = true_model(env), fastqa.sample(env, 3)

@@ -8,13 +8,13 @@ import numpy as np
 
 from fastqa.core.errors import InputError, check_integer, check_number
 from fastqa.core.latent_mdp import MAX_STATES
+from fastqa.core.threads import n_cores
 from fastqa.core.traces import Traces
 from fastqa.learners.latent.coding import Log, make_log, make_model
 from fastqa.learners.latent.em import whole_pass
 from fastqa.learners.latent.pricing import choose_back_off
 from fastqa.learners.latent.search import Search
 from fastqa.learners.latent.settings import SearchSettings
-from fastqa.learners.threads import n_cores
 from fastqa.models.latent.model import LatentModel
 
 DEFAULT_STATES = 128

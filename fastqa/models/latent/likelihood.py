@@ -1,5 +1,7 @@
 """How probable a latent model finds traces. It filters on observations and ends, and sums rewards out."""
 
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ from fastqa.core.arrays import Int32s, Int64s
 from fastqa.core.calls import as_int64
 from fastqa.core.kernel import inline, kernel
 from fastqa.core.latent_mdp import LatentMdp
+from fastqa.core.threads import n_cores, run_together
 from fastqa.core.traces import CONTINUES, Traces
 from fastqa.models.latent.counts import Counts, make_alphabet
 from fastqa.models.latent.filtering import Trellis, advance, entries, make_trellis
@@ -16,6 +19,7 @@ from fastqa.models.scoring import TraceScores, empty_scores, match_labels
 
 _FLOOR = 1e-9
 _STEPS_A_BATCH = 1 << 18
+_MOST_THREADS = 8  # each has a copy of the model
 
 
 class _Events(NamedTuple):
@@ -62,7 +66,7 @@ def score_traces(mdp: LatentMdp, traces: Traces, unseen: float | str, cut: bool)
     first = np.zeros(len(traces), np.int32) if mdp.type == "smm" else observation_of[traces.initial]
     action = np.append(action_of[kinds >> bits], np.full(n_observations + 1, n_actions + 1))
     observation = np.append(observation_of[kinds & ((1 << bits) - 1)], np.arange(n_observations + 1))
-    rows, symbol = observed_rows(mdp, action * (n_observations + 1) + observation)
+    rows, symbol = observed_rows(mdp, steps := action * (n_observations + 1) + observation)
     is_unknown = np.zeros(len(rows.action), bool)
     is_unknown[symbol] = (action == n_actions) | (observation == n_observations)
     events = _Events(
@@ -76,11 +80,16 @@ def score_traces(mdp: LatentMdp, traces: Traces, unseen: float | str, cut: bool)
         mdp.has_ends,
         mdp.has_ends and not cut,
     )
-    scores, trellis, begin = empty_scores(len(traces)), make_trellis(rows, 3, _FLOOR), 0
-    while begin < len(traces):
-        end = min(int(traces.offsets.searchsorted(traces.offsets[begin] + _STEPS_A_BATCH)), len(traces))
-        _score(rows, trellis, events, begin, end, scores)
-        begin = end
+    n_threads = min(n_cores(), _MOST_THREADS, 1 + traces.n_steps // _STEPS_A_BATCH)
+    copies = [rows, *(observed_rows(mdp, steps)[0] for _ in range(1, n_threads))]  # a pass adds rows
+    scores, trellises = empty_scores(len(traces)), [make_trellis(rows, 3, _FLOOR) for _ in copies]
+    begins = traces.offsets[:-1].searchsorted(np.arange(0, traces.n_steps + 1, _STEPS_A_BATCH))
+    batches = list(pairwise([*begins.tolist(), len(traces)]))
+    for first_batch in range(0, len(batches), n_threads):
+        shares = zip(copies, trellises, batches[first_batch : first_batch + n_threads], strict=False)
+        run_together(
+            [partial(_score, own, trellis, events, *batch, scores) for own, trellis, batch in shares]
+        )
     return scores
 
 

@@ -1,4 +1,4 @@
-"""Threads for the learners' kernels."""
+"""Threads for kernels, which release the GIL."""
 
 import os
 from collections.abc import Callable, Sequence
