@@ -18,7 +18,8 @@ from fastqa.core.kernel import bind, inline, kernel
 from fastqa.core.pomdp import Pomdp, Tables, draw_outcome, start_row
 from fastqa.core.random import Rng, uniform
 from fastqa.core.traces import CONTINUES, GOAL
-from fastqa.envs.single_env import UNCAPPED, TableEnv, check_render_mode, picture
+from fastqa.envs.budget import UNLIMITED
+from fastqa.envs.single_env import TableEnv, check_render_mode, picture
 from fastqa.envs.table_env import as_table
 
 Flags = NDArray[np.bool_]
@@ -75,7 +76,7 @@ class PomdpVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_observation_space = Discrete(self.pomdp.n_observations)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self._mode, self._cap = _MODES.index(autoreset_mode), self.pomdp.cap or UNCAPPED
+        self._mode, self._cap = _MODES.index(autoreset_mode), self.pomdp.cap or UNLIMITED
         if max_episode_steps is not None:
             self._cap = min(self._cap, check_integer("max_episode_steps", max_episode_steps, 1))
         state, steps_left, shown = np.zeros((3, self.num_envs), np.int64)

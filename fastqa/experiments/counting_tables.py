@@ -1,6 +1,5 @@
 """What a user's agent gains on a `Pomdp`: steps from its own Numba loop, and policies from arrays."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,51 +12,27 @@ from fastqa.core.memory import make_memory
 from fastqa.core.policy import Policy, make_controller, policy_bits
 from fastqa.core.pomdp import Pomdp
 from fastqa.core.random import make_rng
-from fastqa.core.traces import GOAL
 from fastqa.envs.budget import UNLIMITED, Budget
-from fastqa.envs.single_env import Step
 from fastqa.envs.stepping import BATCH_STEPS, EPISODES, STEPS, Stepper
 from fastqa.envs.table_env import PomdpEnv
+from fastqa.envs.table_walk import CountedSteps
 from fastqa.experiments.counting import CountingEnv
 
 _TABLE_STREAM = 2
 
 
-class CountingTableEnv(CountingEnv):
+class CountingTableEnv(CountedSteps, CountingEnv):
     """Actions and observations are indices."""
 
     def __init__(self, env: Pomdp, budget: Budget, seed: int) -> None:
         super().__init__(PomdpEnv(env), budget, seed)
+        self._walk = self._env._walk
         self._batch: Stepper | None = None  # the one that compiled code is counting in
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if self._batch is not None:
             self.settle()
         return super().reset(seed=seed, options=options)
-
-    def step(self, action: Any) -> Step:
-        # The table's step is inlined here, because one more call would cost half as much again.
-        if (steps := self.steps + 1) > self._alarm:
-            self._check()
-        table = self._env
-        try:
-            cumulative, outcomes = table._rows[table.state][action]
-        except (KeyError, TypeError):
-            cumulative, outcomes = table._meet(action)
-        index = bisect_right(cumulative, (table._draws or table._draw()).pop()) if cumulative else 0
-        table.state, observation, reward, ending = outcomes[index]
-        self.steps = steps
-        self.total_reward += reward
-        if not ending and steps < self._cutoff:
-            return observation, reward, False, False, {}
-        self._alarm = self._cutoff = steps
-        return (
-            observation,
-            reward,
-            bool(ending),
-            not ending,
-            {"is_success": ending == GOAL} if table.has_goal else {},
-        )
 
     def batches(self) -> Iterator[Stepper]:
         """The environment for a Numba loop, again and again until the budget is spent.
