@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, offsets_of, row_of_entries
+from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, offsets_of, row_of_entries, sums_by
 from fastqa.core.hashing import HashTable, look_up, make_table
 from fastqa.core.kernel import inline
 from fastqa.core.pomdp import Pomdp
@@ -70,7 +70,7 @@ def make_filter(model: Pomdp, floor: float = FLOOR, negligible: float = NEGLIGIB
         make_table(keys, np.arange(len(keys), dtype=np.int32)),
         offsets_of(np.bincount(entries // n_states)),
         (entries % n_states).astype(np.int32),
-        np.bincount(entry, np.concatenate((chance, chance, showing))).astype(float),
+        sums_by(entry, np.concatenate((chance, chance, showing))),
     )
 
 
@@ -82,7 +82,7 @@ def empty_belief(n_states: int) -> Belief:
 def dense_belief(belief: Belief) -> Floats:
     """A probability for each state."""
     size = belief.size[0]
-    return np.bincount(belief.state[:size], belief.probability[:size], len(belief.state)).astype(float)
+    return sums_by(belief.state[:size], belief.probability[:size], len(belief.state))
 
 
 @inline

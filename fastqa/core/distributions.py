@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastqa.core.arrays import Floats, Int64s, row_of_entries
+from fastqa.core.arrays import Floats, Int64s, row_of_entries, sums_by
 from fastqa.core.errors import InputError
 
 ROW_TOLERANCE = 1e-4  # files round their probabilities
@@ -14,7 +14,7 @@ def row_totals(probability: Floats, row: Int64s, n_rows: int, name_row: Callable
     """Each row's sum, once every row is known to be a distribution up to rounding."""
     if (probability < 0).any():
         raise InputError(f"{name_row(int(row[np.argmax(probability < 0)]))}: a probability is negative")
-    totals = np.bincount(row, probability, n_rows).astype(np.float64)
+    totals = sums_by(row, probability, n_rows)
     if len(wrong := np.flatnonzero(np.abs(totals - 1) > ROW_TOLERANCE)):
         raise InputError(f"{name_row(int(wrong[0]))}: probabilities sum to {totals[wrong[0]]:.6g}, not 1")
     return totals

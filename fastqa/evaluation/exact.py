@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastqa.core.arrays import NONE, Floats, Int64s
+from fastqa.core.arrays import NONE, Floats, Int64s, sums_by
 from fastqa.core.kernel import inline, kernel
 from fastqa.core.policy import Policy
 from fastqa.core.pomdp import Pomdp
@@ -49,7 +49,7 @@ def exact_score(env: Pomdp, policy: Policy, work: WorkLimit) -> Score:
 
 def _totals(chain: Chain, can_end: Flags, discount: float, cap: int | None, work: WorkLimit) -> Floats:
     n_nodes, first_edges = len(can_end), slice(chain.edge_start[ORIGIN + 1])
-    mass = np.bincount(chain.target[first_edges], chain.probability[first_edges], n_nodes).astype(float)
+    mass = sums_by(chain.target[first_edges], chain.probability[first_edges], n_nodes)
     holds = np.ones((n_nodes >> _BLOCK_BITS) + 1, np.bool_)
     totals, flow = np.zeros(5), _Flow(mass, np.zeros(n_nodes), holds, ~holds)
     while (step := int(totals[_STEPS])) < (cap or _PATIENCE):

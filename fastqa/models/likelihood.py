@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastqa.core.arrays import NONE, Floats, Int8s, Int32s, Int64s
+from fastqa.core.arrays import NONE, Floats, Int8s, Int32s, Int64s, sums_by
 from fastqa.core.errors import InputError
 from fastqa.core.hashing import HashTable, empty_table, look_up, make_table
 from fastqa.core.kernel import inline, kernel
@@ -131,7 +131,7 @@ def _walker(mdp: LabelledMdp, unseen: Any, n_steps: int) -> _Walker:
 
 def _sum_by_key(keys: Int64s, counts: Floats) -> _Totals:
     distinct, group = np.unique(keys, return_inverse=True)
-    totals = np.bincount(group, counts, len(distinct) + 1).astype(np.float64)
+    totals = sums_by(group, counts, len(distinct) + 1)
     return _Totals(make_table(distinct, np.arange(len(distinct), dtype=np.int32)), totals)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import Floats, Int32s, Int64s, offsets_of, row_of_entries
+from fastqa.core.arrays import Floats, Int32s, Int64s, offsets_of, row_of_entries, sums_by
 from fastqa.core.kernel import inline, kernel
 from fastqa.core.pomdp import Pomdp
 from fastqa.core.traces import CONTINUES
@@ -56,7 +56,7 @@ def mdp_rows(dynamics: Dynamics) -> Rows:
     kept = (row < n_rows) & (target < n_states)
     pairs, pair = np.unique(row[kept] * n_states + target[kept], return_inverse=True)
     start, chance = offsets_of(np.bincount(pairs // n_states, minlength=n_rows)), dynamics.probability[kept]
-    entries = (pairs % n_states).astype(np.int32), np.bincount(pair, chance).astype(float)
+    entries = (pairs % n_states).astype(np.int32), sums_by(pair, chance)
     return Rows(dynamics.n_actions, start[:-1], start[1:], dynamics.reward[:-1], *entries)
 
 

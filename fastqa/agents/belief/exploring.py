@@ -7,7 +7,7 @@ from fastqa.agents.belief.explorer import LOOPS, N_COUNTERS, Explorer, Manner
 from fastqa.agents.belief.guidance import make_guide
 from fastqa.agents.episodes import Actor
 from fastqa.agents.interaction import Interaction
-from fastqa.core.arrays import Floats, Int32s
+from fastqa.core.arrays import Floats, Int32s, sums_by
 from fastqa.core.belief_policy import BeliefPolicy
 from fastqa.models.latent.counts import Alphabet, Counts
 
@@ -21,7 +21,7 @@ def make_explorer(policy: BeliefPolicy, alphabet: Alphabet, counts: Counts) -> E
     events, event = np.unique(steps.source * len(alphabet.action) + steps.symbol, return_inverse=True)
     source, symbol = np.divmod(events, len(alphabet.action))
     row, times = source * alphabet.n_actions + alphabet.action[symbol], np.bincount(event, steps.times)
-    visits = np.bincount(row, times, n_rows).astype(float)
+    visits = sums_by(row, times, n_rows)
     entropy = np.bincount(row, times * np.log(visits[row] / times), n_rows) / visits.clip(1e-9)
     appeal = np.cumsum(
         _once_a_state(entropy.reshape(counts.n_states, -1)).ravel()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import Floats, Int64s, offsets_of, ragged_indices, row_of_entries
+from fastqa.core.arrays import Floats, Int64s, offsets_of, ragged_indices, row_of_entries, sums_by
 from fastqa.core.errors import InputError
 from fastqa.core.pomdp import Pomdp
 from fastqa.formats.cassandra.reader import MAX_OUTCOMES
@@ -53,7 +53,7 @@ def cassandra_form(env: Pomdp) -> Form:
     n_steps = tables.row_start[-2]
     steps = Steps._make(column[:n_steps] for column in columns)
     starts = Steps._make(column[n_steps:] for column in columns)
-    start = np.bincount(starts.next_state, starts.probability, env.n_states).astype(float)
+    start = sums_by(starts.next_state, starts.probability, env.n_states)
     form = Form(list(env.states), env.n_actions, list(env.observations), steps, start, env.cap, [])
     if env.can_end:
         form = _absorb(form, np.flatnonzero(tables.ending))
@@ -66,7 +66,7 @@ def cassandra_form(env: Pomdp) -> Form:
 def factorise(form: Form) -> Factors:
     steps = form.steps
     first_move, move = _groups(steps.row, steps.next_state)
-    move_chance = np.bincount(move, steps.probability).astype(float)
+    move_chance = sums_by(move, steps.probability)
     action, given_move = steps.row % form.n_actions, steps.probability / move_chance[move]
     _, arrival = _groups(action, steps.next_state)
     first_show, show = _groups(arrival, steps.observation)
@@ -124,7 +124,7 @@ def _add_state(
 def _merged(steps: Steps) -> Steps:
     """Outcomes that differ in reward alone become one, with the expected reward."""
     first, group = _groups(steps.row, steps.next_state, steps.observation)
-    chance = np.bincount(group, steps.probability).astype(float)
+    chance = sums_by(group, steps.probability)
     reward = steps.reward[first]
     reward = reward + np.bincount(group, steps.probability * (steps.reward - reward[group])) / chance
     return Steps(steps.row[first], steps.next_state[first], steps.observation[first], chance, reward)

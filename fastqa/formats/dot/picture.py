@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import Floats, Int64s
+from fastqa.core.arrays import Floats, Int64s, sums_by
 from fastqa.core.errors import check_number, file_error
 from fastqa.core.files import FilePath, atomic_path
 from fastqa.core.labelled_mdp import LabelledMdp
@@ -50,7 +50,7 @@ def write_picture(mdp: LabelledMdp, path: FilePath, hide_below: float = 0.0) -> 
         step = [str(mdp.actions[mdp.edge_action[edge]]), str(mdp.observations[mdp.edge_observation[edge]])]
         return step[: {"mc": 0, "mdp": 1, "smm": 2}[mdp.type]]
 
-    starts = np.bincount(mdp.initial_states, mdp.initial_probability, mdp.n_states).astype(np.float64)
+    starts = sums_by(mdp.initial_states, mdp.initial_probability, mdp.n_states)
     edges = (mdp.edge_source, mdp.edge_target, mdp.step_probability)
     draw(Graph(state_text, starts, mdp.ending, *edges, edge_text), path, hide_below)
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, offsets_of
+from fastqa.core.arrays import NONE, Floats, Int32s, Int64s, offsets_of, sums_by
 from fastqa.core.distributions import ROW_TOLERANCE
 from fastqa.core.errors import InputError, check_choice, check_number, file_error
 from fastqa.core.files import FilePath
@@ -74,7 +74,7 @@ def read_dot_graph(path: FilePath, type: str | None = None) -> DotGraph:
         action[kept],
         observation[kept],
         target[kept],
-        np.bincount(merged.ravel(), probability).astype(np.float64),
+        sums_by(merged.ravel(), probability),
         None if counts is None else np.bincount(merged.ravel(), counts).astype(np.int64),
         **(_learned_notes(drawing) if drawing.is_ours else {}),
     )

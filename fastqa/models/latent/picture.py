@@ -31,7 +31,7 @@ def graph_of(mdp: LatentMdp, outcomes: Outcomes) -> Graph:
 
     return Graph(
         state_text,
-        np.bincount(target[~is_step], probability[~is_step], n_states).astype(float),
+        sums_by(target[~is_step], probability[~is_step], n_states),
         np.round(np.bincount(mdp.target, mdp.count * (mdp.ending != CONTINUES), n_states) / arrivals, 3),
         source,
         target[is_step],
