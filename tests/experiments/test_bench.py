@@ -217,3 +217,13 @@ def test_the_shipped_references_are_current(name):
         assert max(estimate.value for estimate in report["q"].by_task.values()) < 0.7
     if name == "hard":
         assert max(estimate.value for each in report.rivals for estimate in each.by_task.values()) < 0.7
+
+
+@pytest.mark.usefixtures("without_files")
+@pytest.mark.parametrize("agent", ["q", "window", "qa", "oracle", "qa-plus"])
+def test_an_agent_still_makes_the_runs_of_its_reference(agent):
+    """Another processor may round a near tie the other way, on a task or two; for `belief`, on any."""
+    stored = references.read_reference(references.REFERENCES / "core" / f"{agent}.json.gz").runs
+    fresh = bench(agent, "core", seeds=1, workers=1)[agent].entry
+    same = [np.allclose(fresh.runs[spec].values[0], runs.values[0]) for spec, runs in stored.items()]
+    assert not fresh.is_reference and sum(same) >= len(same) - 2
