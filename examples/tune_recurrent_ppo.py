@@ -1,7 +1,9 @@
-"""Chooses the defaults of `recurrent_ppo.py`, on a seed that no benchmark uses. It takes about six minutes.
+"""Chooses the defaults of `recurrent_ppo.py`, on seeds that no benchmark uses. It takes half an hour.
 
 python -m examples.tune_recurrent_ppo
 """
+
+from itertools import product
 
 import numpy as np
 
@@ -24,22 +26,28 @@ CHANGES = (
     {"learning_rate": 0.01},
     {"learning_rate": 0.01, "entropy": 0.05},
     {"learning_rate": 0.01, "rollout": 125, "entropy": 0.03},
-    {"learning_rate": 0.01, "epochs": 8, "entropy": 0.03},
+    LEADER := {"learning_rate": 0.01, "epochs": 8, "entropy": 0.03},
+    LEADER | {"epochs": 16},
+    LEADER | {"learning_rate": 0.02},
+    LEADER | {"entropy": 0.1},
+    LEADER | {"rollout": 500, "batch_size": 250, "epochs": 16},
+    LEADER | {"gae_lambda": 0.98},
+    LEADER | {"gae_lambda": 0.7},
 )
-SEED, SCORING_STEPS = 0, 3000
+SEEDS, SCORING_STEPS = (0, 1), 3000
 
 
 def main() -> None:
     known = {task.spec: task for suite in ("paper", "core") for task in load_suite(suite).tasks}
-    print("Scores on", ", ".join(TASKS))
+    print(f"Scores of {len(SEEDS)} seeds each on", ", ".join(TASKS))
     for change in CHANGES:
         scores: dict[str, list[float]] = {"greedy": [], "sampled": []}
-        for task in map(known.__getitem__, TASKS):
+        for task, seed in product(map(known.__getitem__, TASKS), SEEDS):
             env = fastqa.load_env(task.spec)
             run = fastqa.train(
-                env, RecurrentPPO, steps=task.steps, seed=SEED, curve_points=1, **BASE | change
+                env, RecurrentPPO, steps=task.steps, seed=seed, curve_points=1, **BASE | change
             )
-            for kind, run.policy.rng in (("greedy", None), ("sampled", np.random.default_rng(SEED))):
+            for kind, run.policy.rng in (("greedy", None), ("sampled", np.random.default_rng(seed))):
                 scores[kind].append(
                     task.score(fastqa.evaluate(env, run.policy, max_steps=SCORING_STEPS).value)
                 )
