@@ -1,6 +1,9 @@
 """The asv suite's workloads, at small sizes. Each runs once here; `--benchmark-enable` times them."""
 
+import inspect
 import math
+import pkgutil
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ import pytest
 pytest.importorskip("asv_runner")
 pytest.importorskip("gymnasium")
 
+from asv_bench import benchmarks
 from asv_bench.benchmarks import agents, analysis, files, ioalergia, models, quality, startup, sweeps
 from asv_bench.benchmarks.workloads import EPS, TRUE_STATES
 from fastqa import isomorphic, learn
@@ -135,3 +139,13 @@ def test_the_tracked_loss_tells_the_learners_apart():
     workload = quality.ModelLoss()
     workload.setup("evidence")
     assert 0 < workload.track_excess_log_loss("evidence") < workload.track_excess_log_loss("ioalergia") / 2
+
+
+def test_no_benchmark_is_abstract():
+    """asv would pass over it in silence."""
+    modules = [
+        import_module(f"{benchmarks.__name__}.{m.name}") for m in pkgutil.iter_modules(benchmarks.__path__)
+    ]
+    members = [each for module in modules for each in inspect.getmembers(module, inspect.isabstract)]
+    classes = [cls for name, cls in members if not name.startswith("_")]
+    assert not [cls for cls in classes if any(name.startswith(("time_", "track_")) for name in dir(cls))]

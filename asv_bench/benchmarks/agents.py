@@ -73,15 +73,15 @@ class Agents(Benchmark):
 
 
 class QaPlus(Benchmark):
-    """The same for qa-plus, on the other worlds and on a task with noisy rewards."""
+    """Ten such runs of qa-plus, on the other worlds and on noisy rewards. One seed's time tells little."""
 
     params, param_names = [*(world for world in WORLDS if world != LOOP_WORLD), "tiger"], ("env",)
 
     def prepare(self, env: str) -> None:
         self.env = load_table(env)
 
-    def time_train(self, _: str) -> Run:
-        return train(self.env, "qa-plus", steps=RUN_STEPS)
+    def time_train(self, _: str) -> list[Run]:
+        return [train(self.env, "qa-plus", steps=RUN_STEPS, seed=seed) for seed in range(10)]
 
 
 class PaperSchedule(Benchmark):

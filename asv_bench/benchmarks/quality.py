@@ -15,7 +15,7 @@ from fastqa.learners.learning import learn
 from .harness import Benchmark, unit
 from .workloads import WORLDS, random_traces, without_rewards
 
-SEEDS, BUDGET, CURVE_POINTS = 12, 60_000, 60
+SEEDS, BUDGET, CURVE_POINTS = 60, 60_000, 60
 MDPS, TRAINING_STEPS, TEST_STEPS = 5, 30_000, 60_000
 
 

@@ -33,8 +33,11 @@ class Default(WallBenchmark):
 
     params, param_names = [1, 2], ("workers",)
 
+    def prepare(self, _: int) -> None:
+        self.spec = LONG_RUNS | {"seeds": 50, "steps": 10_000}
+
     def time_sweep(self, workers: int) -> Tally:
-        return sweep(LONG_RUNS | {"seeds": 50, "steps": 10_000}, mkdtemp(dir=self.folder), workers=workers)
+        return sweep(self.spec, mkdtemp(dir=self.folder), workers=workers)
 
 
 class Overhead(WallBenchmark):
