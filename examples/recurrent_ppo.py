@@ -3,8 +3,8 @@
     pip install ".[ppo]"
     fastqa bench examples.recurrent_ppo:RecurrentPPO:name=recurrent-ppo --suite paper --seeds 3
 
-The defaults are the best of the six settings in `tune_recurrent_ppo.py`. The budgets of the suites are
-small for PPO, which favours a high learning rate.
+The defaults are the best of the sixteen settings in `tune_recurrent_ppo.py`. The budgets of the suites are
+small for PPO, which favours a high learning rate and much exploration.
 """
 
 from dataclasses import dataclass
@@ -41,10 +41,10 @@ class RecurrentPPO:
     rollout: int = 250
     batch_size: int = 125
     epochs: int = 8
-    entropy: float = 0.03
+    entropy: float = 0.2
     gae_lambda: float = 0.9
     width: int = 64
-    greedy: bool = False
+    greedy: bool = True
 
     def train(self, env: Any, seed: int) -> None:
         torch.set_num_threads(1)  # a sweep runs one process a core

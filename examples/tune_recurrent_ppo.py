@@ -20,16 +20,19 @@ TASKS = (
     "maintenance:stages=2",
 )
 BASE = {"learning_rate": 0.003, "rollout": 250, "batch_size": 125, "epochs": 4, "entropy": 0.01}
+LEADER = {"learning_rate": 0.01, "epochs": 8, "entropy": 0.03}  # of the first six; the others vary it
 CHANGES = (
     {},
     {"learning_rate": 0.0003, "epochs": 10, "entropy": 0.0},  # the library's defaults for these three
     {"learning_rate": 0.01},
     {"learning_rate": 0.01, "entropy": 0.05},
     {"learning_rate": 0.01, "rollout": 125, "entropy": 0.03},
-    LEADER := {"learning_rate": 0.01, "epochs": 8, "entropy": 0.03},
+    LEADER,
     LEADER | {"epochs": 16},
     LEADER | {"learning_rate": 0.02},
-    LEADER | {"entropy": 0.1},
+    *(LEADER | {"entropy": entropy} for entropy in (0.1, 0.2, 0.4)),
+    LEADER | {"entropy": 0.1, "epochs": 16},
+    LEADER | {"entropy": 0.1, "gae_lambda": 0.7},
     LEADER | {"rollout": 500, "batch_size": 250, "epochs": 16},
     LEADER | {"gae_lambda": 0.98},
     LEADER | {"gae_lambda": 0.7},
