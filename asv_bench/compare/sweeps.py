@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
@@ -16,6 +17,7 @@ from fastqa.experiments.sweeping import sweep
 from fastqa.experiments.sweeps.pool import take_spare
 
 CASES = [("qa", "office", 100_000, 3.0), ("qa-plus", "confusing-office", 25_000, 12.0)]
+TURNS = 5  # each time is their median
 HEADER = ("runs", "a run", "count", "notebook, first", "notebook, next", "command", "command, 1 worker")
 
 
@@ -38,9 +40,12 @@ def measure(agent: str, env: str, steps: int, seconds: float, folder: str) -> li
     spec: dict[str, Any] = {"envs": env, "agents": agent, "steps": steps, "seeds": 10}
     trials = [sweep(spec, mkdtemp(dir=folder), workers=1) for _ in range(2)]  # the first may compile
     spec["seeds"] = count = round(seconds / trials[-1].results().column("seconds").mean())
-    take_spare(0)
-    alone, first, later, command = in_python(1), in_python(2), in_python(2), as_command(1)
-    ratios = [f"{ratio:.2f}" for ratio in (alone / first, alone / later, command / as_command(2))]
+    turns = []
+    for _ in range(TURNS):
+        take_spare(0)
+        turns.append((in_python(1), in_python(2), in_python(2), as_command(1), as_command(2)))
+    alone, first, later, command, shared = map(median, zip(*turns, strict=True))
+    ratios = [f"{ratio:.2f}" for ratio in (alone / first, alone / later, command / shared)]
     runs = f"{agent} on {env}, {steps:,} steps"
     return [runs, f"{1000 * alone / count:.0f} ms", f"{count:,}", *ratios, f"{command:.1f} s"]
 
