@@ -92,6 +92,14 @@ class Interaction(Meter):
             self._deployed = Policy(controller, **self.policy_labels())
         return self._deployed
 
+    def end_of_stage(self, growth: float, fewest_steps: int, last_growth: float, last_end: float) -> float:
+        """The share of the budget at which to relearn next, up to `last_end`.
+
+        A last stage that would add less than `last_growth` to the data joins the one before.
+        """
+        end = self.share_spent * (1 + max(growth, min(fewest_steps / self.steps, 1)))
+        return end if end * (1 + last_growth) < last_end else last_end
+
     def play(
         self,
         player: Player,

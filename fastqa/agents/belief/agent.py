@@ -109,10 +109,8 @@ class Belief(CompiledAgent):
         )
 
     def _end_of_stage(self) -> float:
-        """The share of the budget at which to relearn next. A short last stage joins the one before."""
-        end = self.env.share_spent * (1 + max(self.growth, tuning.FEWEST_NEW_STEPS / self.env.steps))
-        last_end = 1 - tuning.FINAL_SHARE
-        return end if end * (1 + self.growth / 3) < last_end else last_end
+        growth = self.growth
+        return self.env.end_of_stage(growth, tuning.FEWEST_NEW_STEPS, growth / 3, 1 - tuning.FINAL_SHARE)
 
     def _relearn(self, *, final: bool) -> Candidate:
         env, traces = self.env, self.env.traces()

@@ -104,10 +104,7 @@ class QaPlus(CompiledAgent):
         return self._split[1]
 
     def _end_of_stage(self, growth: float) -> float:
-        """The share of the budget at which to relearn next. A short last stage joins the one before."""
-        end = self.env.share_spent * (1 + max(growth, min(tuning.FEWEST_NEW_STEPS / self.env.steps, 1)))
-        last_end = 1 - tuning.FINAL_SHARE
-        return end if end * (1 + growth / 2) < last_end else last_end
+        return self.env.end_of_stage(growth, tuning.FEWEST_NEW_STEPS, growth / 2, 1 - tuning.FINAL_SHARE)
 
     def _relearn(self, *, compare: bool) -> None:
         """Track a new model with a new Q-table, and add the candidates that the model suggests."""
