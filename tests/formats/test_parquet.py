@@ -64,3 +64,9 @@ def test_a_log_reads_the_same_however_its_text_is_stored(tmp_path, use_dictionar
     pq.write_table(pa.table(rows), tmp_path / "log.parquet", row_group_size=2, use_dictionary=use_dictionary)
     expected = [["idle", ("push", "idle"), ("coin", "paid")], ["idle", ("coin", "broken")]]
     assert list(read_traces(tmp_path / "log.parquet")) == expected
+
+
+def test_a_log_with_arrays_for_observations_is_refused_by_name(tmp_path):
+    pq.write_table(pa.table({"episode": [1, 1], "obs": [[0.5], [1.5]]}), tmp_path / "log.parquet")
+    with pytest.raises(InputError, match="'obs' must hold text or numbers"):
+        read_traces(tmp_path / "log.parquet")

@@ -40,8 +40,9 @@ def read_parquet_table(path: FilePath, options: Options) -> EventTable:
         check_version(note.get("version", VERSION), VERSION)
         columns = find_columns(file.schema_arrow.names, options)
         names = {role: columns.names[place] for role, place in columns.places.items()}
+        flat = {column.path for column in file.schema}
     # Parquet stores text as dictionaries already. Episodes must be numbered in order of appearance, though.
-    coded = [name for role, name in names.items() if role not in ("episode", *NUMERIC_ROLES)]
+    coded = flat & {name for role, name in names.items() if role not in ("episode", *NUMERIC_ROLES)}
     with open_parquet(path, "trace", read_dictionary=coded) as file:
         blocks: dict[str, list[pa.Array]] = {role: [] for role in names}
         for batch in file.iter_batches(_BLOCK_ROWS, columns=list(names.values())):
