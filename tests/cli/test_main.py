@@ -83,10 +83,7 @@ def test_every_command_has_help(cli, command):
     assert f"Usage: fastqa {command}" in cli(command, "--help").out
 
 
-def test_a_command_skips_the_blas_probe_and_can_still_import_it():
-    program = (
-        "import sys; from fastqa.cli.compiling import announce_compilation; announce_compilation()\n"
-        "assert 'numba.np.arraymath' in sys.modules and 'scipy.linalg' not in sys.modules\n"
-        "from numba.np.linalg import ensure_blas; ensure_blas()"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)
+def test_a_warm_command_imports_neither_blas_nor_the_compilers_library():
+    command = [sys.executable, "-X", "importtime", "-m", "fastqa", "train", "office", "--steps", "1000"]
+    _, warm = (subprocess.run(command, check=True, capture_output=True, text=True).stderr for _ in range(2))
+    assert "numba.core" in warm and "scipy.linalg" not in warm and "numba.np.arraymath" not in warm
